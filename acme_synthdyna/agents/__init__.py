@@ -1,0 +1,1 @@
+"""The agents, a folder for each family."""

@@ -1,0 +1,137 @@
+"""Expectation models, learned online from each real transition."""
+
+import abc
+from typing import Any, Protocol
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+import optax
+
+from acme_synthdyna import types
+from acme_synthdyna.agents.gradient_dyna import config as config_lib
+from acme_synthdyna.agents.gradient_dyna import networks
+from acme_synthdyna.planning import algorithm
+
+# Adam's automatic step, as a multiple of the automatic step of a linear learner.
+_ADAM_STEP = 0.01
+
+
+class ExpectationModel(Protocol):
+  """Predicts the mean next step. Built as `Model(config, problem)`."""
+
+  def init(self, key: jax.Array) -> Any:
+    """Returns the first `state.model`, a pytree of arrays."""
+
+  def learn(self, state: algorithm.State, transition: types.Transition) -> Any:
+    """Returns `state.model` after one real transition."""
+
+  def predict(
+    self, state: algorithm.State, features: jax.Array
+  ) -> tuple[jax.Array, jax.Array]:
+    """Returns [A] rewards, and [A, d] next features times `dm_env`'s discount."""
+
+
+class _Regression(abc.ABC):
+  """A Haiku network, trained on the squared error for the action taken."""
+
+  def __init__(self, config: config_lib.Config, problem: types.Problem):
+    self._config = config
+    self._problem = problem
+    self._network = hk.without_apply_rng(hk.transform(self._forward))
+
+  @abc.abstractmethod
+  def _forward(self, features: jax.Array) -> jax.Array:
+    """The network."""
+
+  @abc.abstractmethod
+  def _optimizer(self) -> optax.GradientTransformation:
+    """The optimiser, with a step size of 1."""
+
+  @abc.abstractmethod
+  def _automatic_step(self, state: algorithm.State) -> jax.Array:
+    """The step size where the config gives none."""
+
+  @abc.abstractmethod
+  def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:
+    """The sizes of feature and reward that the network sees as 1."""
+
+  def init(self, key: jax.Array) -> tuple:
+    features = jnp.zeros(self._problem.num_features, jnp.float32)
+    params = self._network.init(key, features)
+    return params, self._optimizer().init(params)
+
+  def predict(
+    self, state: algorithm.State, features: jax.Array
+  ) -> tuple[jax.Array, jax.Array]:
+    feature_unit, reward_unit = self._units(state.scale)
+    table = self._network.apply(state.model[0], features / feature_unit)
+    return reward_unit * table[:, -1], feature_unit * table[:, :-1]
+
+  def learn(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> tuple:
+    feature_unit, reward_unit = self._units(state.scale)
+    target = jnp.append(
+      transition.discount * transition.next_features / feature_unit,
+      transition.reward / reward_unit,
+    )
+    taken = jax.nn.one_hot(
+      transition.action, self._problem.num_actions, dtype=jnp.float32
+    )
+    if self._config.weight_model:
+      taken *= transition.ratio
+
+    def loss(params: hk.Params) -> jax.Array:
+      table = self._network.apply(params, transition.features / feature_unit)
+      return jnp.sum(taken[:, None] * optax.l2_loss(table - target))
+
+    params, optimizer_state = state.model
+    updates, optimizer_state = self._optimizer().update(
+      jax.grad(loss)(params), optimizer_state
+    )
+    step_size = self._config.model_step_size
+    if step_size is None:
+      step_size = self._automatic_step(state)
+    updates = jax.tree_util.tree_map(lambda u: step_size * u, updates)
+    return optax.apply_updates(params, updates), optimizer_state
+
+
+class LinearModel(_Regression):
+  """Least mean squares, which needs no change of units."""
+
+  def _forward(self, features: jax.Array) -> jax.Array:
+    return networks.LinearNetwork(self._problem.num_actions)(features)
+
+  def _optimizer(self) -> optax.GradientTransformation:
+    return optax.sgd(1.0)
+
+  def _automatic_step(self, state: algorithm.State) -> jax.Array:
+    return algorithm.step_size(state, self._config)
+
+  def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:
+    return 1, 1
+
+
+class MlpModel(_Regression):
+  """An MLP trained by Adam, in units of the largest features and reward seen."""
+
+  def _forward(self, features: jax.Array) -> jax.Array:
+    return networks.MlpNetwork(
+      self._problem.num_actions, self._config.hidden_units
+    )(features)
+
+  def _optimizer(self) -> optax.GradientTransformation:
+    return optax.adam(1.0)
+
+  def _automatic_step(self, state: algorithm.State) -> jax.Array:
+    unitless = (
+      algorithm.step_size(state, self._config) * state.scale.feature_unit**2
+    )
+    return _ADAM_STEP * unitless
+
+  def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:
+    return scale.feature_unit, scale.reward_unit
+
+
+MODELS = {'linear': LinearModel, 'mlp': MlpModel}

@@ -1,0 +1,86 @@
+"""Planners: how one expected transition changes the value weights.
+
+The two gradient planners descend the model-based mean squared projected Bellman
+error, E[delta phi]^T E[phi phi^T]^-1 E[delta phi], of Wan et al. (2019).
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import types
+from acme_synthdyna.planning import value_updates
+
+
+class Planner(NamedTuple):
+  """A planning update and its own weights.
+
+  Attributes:
+    init: maps the value weights to the planner's first weights.
+    update: maps (weights, its own weights, transition, discount, step size,
+      auxiliary step size) to both new sets of weights.
+  """
+
+  init: Callable[[jax.Array], Any]
+  update: Callable[..., tuple[jax.Array, Any]]
+
+
+def _matrix_update(
+  weights: jax.Array,
+  matrix: jax.Array,
+  transition: types.Transition,
+  discount: types.Array,
+  step_size: types.Array,
+  auxiliary_step_size: types.Array,
+) -> tuple[jax.Array, jax.Array]:
+  """The paper's: V tracks E[(discount x - phi) phi^T] E[phi phi^T]^-1.
+
+  `matrix` is V transposed, so that both of its uses run along rows.
+  """
+  features = transition.features
+  error = value_updates.td_error(weights, transition, discount)
+  expected = jnp.sum(features[:, None] * matrix, axis=0)
+  surprise = discount * transition.next_features - features - expected
+  return (
+    weights - step_size * error * expected,
+    matrix + jnp.outer(auxiliary_step_size * features, surprise),
+  )
+
+
+def _vector_update(
+  weights: jax.Array,
+  vector: jax.Array,
+  transition: types.Transition,
+  discount: types.Array,
+  step_size: types.Array,
+  auxiliary_step_size: types.Array,
+) -> tuple[jax.Array, jax.Array]:
+  """As in GTD2: h tracks E[phi phi^T]^-1 E[delta phi]."""
+  features = transition.features
+  error = value_updates.td_error(weights, transition, discount)
+  expected = value_updates.dot(vector, features)
+  direction = features - discount * transition.next_features
+  return (
+    weights + step_size * expected * direction,
+    vector + auxiliary_step_size * (error - expected) * features,
+  )
+
+
+def _td_update(
+  weights: jax.Array,
+  nothing: tuple,
+  transition: types.Transition,
+  discount: types.Array,
+  step_size: types.Array,
+  _: types.Array,
+) -> tuple[jax.Array, tuple]:
+  return value_updates.td(weights, transition, discount, step_size), nothing
+
+
+PLANNERS = {
+  'matrix': Planner(lambda w: jnp.zeros(2 * w.shape, w.dtype), _matrix_update),
+  'vector': Planner(jnp.zeros_like, _vector_update),
+  'td': Planner(lambda _: (), _td_update),
+}

@@ -1,0 +1,76 @@
+"""Dyna with a sample model ("Should Models Be Accurate?", section 2)."""
+
+from collections.abc import Callable
+import dataclasses
+from typing import Any
+
+import jax
+
+from acme_synthdyna import components
+from acme_synthdyna import types
+from acme_synthdyna.agents.replay_dyna import config as config_lib
+from acme_synthdyna.agents.replay_dyna import models
+from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import value_updates
+
+
+@dataclasses.dataclass(frozen=True)
+class SampleDyna(algorithm.Algorithm[config_lib.Config]):
+  """Applies one value update to a real transition, then to sampled ones."""
+
+  model: Callable[[Any, types.Problem], models.SampleModel] = models.Replay
+  value_update: value_updates.ValueUpdate = value_updates.td
+
+  sized_by = 'memory_capacity'
+
+  @property
+  def update_noise(self) -> algorithm.Noise:
+    return algorithm.Noise(uniform=self.config.planning_steps)
+
+  def init(self, weights: jax.Array, key: jax.Array) -> tuple:
+    return (), self.model(self.config, self.problem).init()
+
+  def update(
+    self,
+    state: algorithm.State,
+    transition: types.Transition,
+    noise: algorithm.Noise,
+  ) -> algorithm.State:
+    config, model = self.config, self.model(self.config, self.problem)
+    step_size = algorithm.step_size(state, config, config.step_size)
+    weights = self.value_update(
+      state.weights, transition, config.discount, step_size
+    )
+    model_state = model.observe(state.model, transition)
+    if config.planning_step_size is not None:
+      step_size = config.planning_step_size
+
+    def plan(weights: jax.Array, draw: jax.Array) -> tuple[jax.Array, None]:
+      sample = model.sample(model_state, draw)
+      return self.value_update(
+        weights, sample, config.discount, step_size
+      ), None
+
+    if config.planning_steps:
+      weights, _ = jax.lax.scan(plan, weights, noise.uniform)
+    return state._replace(weights=weights, model=model_state)
+
+  def imagine(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> types.Transition:
+    model = self.model(self.config, self.problem)
+    return jax.vmap(lambda draw: model.sample(state.model, draw))(noise.uniform)
+
+
+class ReplayDyna(components.Agent):
+  """Dyna that plans by replaying real transitions."""
+
+  algorithm_type = SampleDyna
+  config_type = config_lib.ReplayDynaConfig
+
+
+class ReplayDynaQ(components.Agent):
+  """Dyna-Q that plans by replaying real transitions."""
+
+  algorithm_type = SampleDyna
+  config_type = config_lib.ReplayDynaQConfig

@@ -1,0 +1,270 @@
+"""SynthDyna's algorithm ("Should Models Be Accurate?", Algorithm 2)."""
+
+from collections.abc import Callable
+import dataclasses
+from typing import Any, NamedTuple, TypeVar
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+import optax
+
+from acme_synthdyna import streams
+from acme_synthdyna import types
+from acme_synthdyna.agents.synthdyna import config as config_lib
+from acme_synthdyna.agents.synthdyna import losses
+from acme_synthdyna.agents.synthdyna import networks
+from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import memory as memory_lib
+from acme_synthdyna.planning import rows
+from acme_synthdyna.planning import value_updates
+
+ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
+Generator = Callable[[jax.Array, networks.Moment], types.Transition]
+
+# The automatic inner step, over the largest squared feature norm.
+_PLANNING_STEP = 0.5
+
+
+class Model(NamedTuple):
+  """The generator's parameters, and their optimiser's state."""
+
+  params: hk.Params
+  optimizer: optax.OptState
+
+
+@dataclasses.dataclass(frozen=True)
+class SyntheticDyna(algorithm.Algorithm[ConfigT]):
+  """Plans with generated transitions, and trains the generator to be useful.
+
+  Attributes:
+    generator: builds a Haiku module from the config; see `networks`.
+    meta_loss: trains it. If None, it is the one that the config names.
+    value_update: learns from real transitions.
+  """
+
+  generator: Callable[[Any], Generator] = networks.NoiseGenerator
+  meta_loss: losses.MetaLoss | None = None
+  value_update: value_updates.ValueUpdate = value_updates.td
+
+  sized_by = 'memory_capacity'
+
+  @property
+  def train_period(self) -> int:
+    return self.config.train_period if self.config.planning_steps else 0
+
+  @property
+  def update_noise(self) -> algorithm.Noise:
+    return algorithm.Noise(normal=self.config.planning_steps * self._noise_size)
+
+  @property
+  def train_noise(self) -> algorithm.Noise:
+    # The whole batch shares its noise. The gradient stays unbiased, and a
+    # generator that sees only noise runs once instead of once for each sample.
+    return algorithm.Noise(
+      uniform=self.config.batch_size,
+      normal=self.config.window * self.update_noise.normal,
+    )
+
+  @property
+  def _noise_size(self) -> int:
+    return getattr(self.config, 'noise_size', 0)
+
+  @property
+  def _memory(self) -> memory_lib.Memory:
+    # One more than the capacity, as each sample pairs a row with the next.
+    example = self._blank_moment(jnp.zeros(self.num_weights, jnp.float32))
+    return memory_lib.Memory(example, self.config.memory_capacity + 1)
+
+  @property
+  def _network(self) -> hk.Transformed:
+    return hk.without_apply_rng(
+      hk.transform(lambda *inputs: self.generator(self.config)(*inputs))
+    )
+
+  @property
+  def _optimizer(self) -> optax.GradientTransformation:
+    config = self.config
+
+    def learning_rate(count: jax.Array) -> jax.Array:
+      half, steps = config.halving_steps, count * config.train_period
+      return config.learning_rate * jnp.where(
+        half > 0, half / (half + steps), 1
+      )
+
+    return optax.adamw(learning_rate, weight_decay=config.weight_decay)
+
+  def _blank_moment(self, weights: jax.Array) -> networks.Moment:
+    blank = jax.tree_util.tree_map(
+      jnp.asarray, rows.blank_transition(self.problem)
+    )
+    return networks.Moment(weights, blank, jnp.float32(0))
+
+  def _shape_noise(self, normal: jax.Array | None, *lead: int) -> jax.Array:
+    shape = *lead, self.config.planning_steps, self._noise_size
+    return (
+      jnp.zeros(shape, jnp.float32) if normal is None else normal.reshape(shape)
+    )
+
+  def init(self, weights: jax.Array, key: jax.Array) -> tuple:
+    # The starting weights pair with the first transition.
+    moment = self._blank_moment(weights)
+    params = self._network.init(key, self._shape_noise(None), moment)
+    return (
+      self._memory.add(self._memory.init(), moment),
+      Model(params, self._optimizer.init(params)),
+    )
+
+  def update(
+    self,
+    state: algorithm.State,
+    transition: types.Transition,
+    noise: algorithm.Noise,
+  ) -> algorithm.State:
+    moment = self._learn(state, state.weights, transition)
+    synthetic = self.generate(state, self._shape_noise(noise.normal), moment)
+    return state._replace(
+      weights=self._plan(
+        moment.weights, synthetic, self._planning_steps(state)[0]
+      ),
+      memory=self._memory.add(state.memory, moment),
+    )
+
+  def imagine(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> types.Transition:
+    latest = self._memory.read(
+      state.memory, self._memory.size(state.memory) - 1
+    )
+    return self.generate(state, self._shape_noise(noise.normal), latest)
+
+  def train(self, state: algorithm.State, noise: algorithm.Noise) -> Model:
+    params, optimizer = state.model
+    gradient = jax.grad(self.loss)(params, state, noise)
+    updates, optimizer = self._optimizer.update(gradient, optimizer, params)
+    return Model(optax.apply_updates(params, updates), optimizer)
+
+  def loss(
+    self, params: hk.Params, state: algorithm.State, noise: algorithm.Noise
+  ) -> jax.Array:
+    """The meta-loss of a generator, over the batch that `noise` picks."""
+    config = self.config
+    state = state._replace(model=state.model._replace(params=params))
+    normal = self._shape_noise(noise.normal, config.window)
+    _, step_size = self._planning_steps(state)
+    rehearsal = losses.Rehearsal(
+      plan=lambda moment, index: self._plan(
+        moment.weights, self.generate(state, normal[index], moment), step_size
+      ),
+      learn=lambda weights, real: self._learn(state, weights, real),
+      config=config,
+      largest_ratio=state.scale.ratio,
+    )
+    meta_loss = self.meta_loss or losses.META_LOSSES[config.meta_loss]
+    choices = self._memory.size(state.memory) - config.window
+    index = streams.to_index(noise.uniform, choices)
+    starts = self._vary(self._memory.read(state.memory, index))
+    following = index[:, None] + 1 + jnp.arange(config.window)
+    steps = self._memory.read(state.memory, following).transition
+    loss = jax.vmap(lambda *sample: meta_loss(rehearsal, *sample))(
+      starts, steps
+    )
+    return (choices > 0) * loss.mean() / state.scale.reward_unit**2
+
+  def generate(
+    self, state: algorithm.State, noise: jax.Array, moment: networks.Moment
+  ) -> types.Transition:
+    """The k synthetic transitions for [k, noise_size] noise."""
+    feature, reward = state.scale.feature_unit, state.scale.reward_unit
+    unitless = networks.Moment(
+      moment.weights * (feature / reward),
+      _rescale(moment.transition, 1 / feature, 1 / reward),
+      moment.td_error / reward,
+    )
+    synthetic = self._network.apply(state.model.params, noise, unitless)
+    return _rescale(synthetic, feature, reward)
+
+  def _learn(
+    self, state: algorithm.State, weights: jax.Array, real: types.Transition
+  ) -> networks.Moment:
+    discount = self.config.discount
+    step_size = self._real_step(state)
+    return networks.Moment(
+      self.value_update(weights, real, discount, step_size),
+      real,
+      real.ratio * value_updates.td_error(weights, real, discount),
+    )
+
+  def _vary(self, starts: networks.Moment) -> networks.Moment:
+    """The batch's starting Moments, as the meta-loss gets them."""
+    return starts
+
+  def _real_step(self, state: algorithm.State) -> types.Array:
+    return algorithm.step_size(state, self.config, self.config.step_size)
+
+  def _planning_steps(
+    self, state: algorithm.State
+  ) -> tuple[types.Array, types.Array]:
+    """The step sizes beta and zeta."""
+    outer = inner = self.config.planning_step_size
+    if outer is None:
+      outer, inner = self._automatic_planning_steps(state)
+    chosen = self.config.inner_step_size
+    return outer, inner if chosen is None else chosen
+
+  def _automatic_planning_steps(
+    self, state: algorithm.State
+  ) -> tuple[jax.Array, jax.Array]:
+    # The one-step loss pulls towards the values of the stored past. At full
+    # strength that outweighs a falling real step, and the values stay too low.
+    real = self._real_step(state)
+    return real / 10, _PLANNING_STEP / state.scale.feature_unit**2
+
+  def _plan(
+    self,
+    weights: jax.Array,
+    synthetic: types.Transition,
+    step_size: types.Array,
+  ) -> jax.Array:
+    bounded = self.config.bound_planning
+    update = value_updates.bounded_td if bounded else value_updates.td
+    for i in range(self.config.planning_steps):
+      one = types.Transition(*(field[i] for field in synthetic[:4]))
+      weights = update(weights, one, self.config.discount, step_size)
+    return weights
+
+
+def _rescale(
+  transition: types.Transition, feature: jax.Array, reward: jax.Array
+) -> types.Transition:
+  return transition._replace(
+    features=transition.features * feature,
+    reward=transition.reward * reward,
+    next_features=transition.next_features * feature,
+  )
+
+
+@dataclasses.dataclass(frozen=True)
+class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
+  """The same algorithm, with a generator that sees the Moment."""
+
+  generator: Callable[[Any], Generator] = networks.ContextualGenerator
+
+  def _vary(self, starts: networks.Moment) -> networks.Moment:
+    size = self.config.batch_size
+    swapped = jnp.arange(size)[:, None] + 0.5 < self.config.mismatch * size
+    others = jnp.roll(starts.weights, 1, axis=0)
+    return starts._replace(weights=jnp.where(swapped, others, starts.weights))
+
+  def _automatic_planning_steps(
+    self, state: algorithm.State
+  ) -> tuple[jax.Array, jax.Array]:
+    step_size = _PLANNING_STEP / state.scale.feature_unit**2
+    return step_size, step_size
+
+  def _real_step(self, state: algorithm.State) -> types.Array:
+    step_size = super()._real_step(state)
+    if self.config.step_size is not None or self.is_control:
+      return step_size
+    # Once the generator does the tracking, real updates mostly add noise.
+    return step_size * (1 + 2 * algorithm.youth(state, self.config)) / 3

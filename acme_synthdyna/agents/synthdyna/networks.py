@@ -1,0 +1,97 @@
+"""Generators of synthetic transitions, as Haiku modules.
+
+A generator works in units where the largest features and reward seen are 1.
+"""
+
+from typing import NamedTuple
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import types
+from acme_synthdyna.agents.synthdyna import config as config_lib
+from acme_synthdyna.planning import layers
+from acme_synthdyna.planning import value_updates
+
+# At the usual scale, an untrained generator's updates often diverge.
+_OUTPUT_SCALE = 0.1
+
+
+class Moment(NamedTuple):
+  """What the agent knows when it starts to plan.
+
+  Attributes:
+    weights: the value weights, just after the real update.
+    transition: the real transition that they learned from.
+    td_error: its TD error before that update, times its importance ratio.
+  """
+
+  weights: jax.Array
+  transition: types.Transition
+  td_error: jax.Array
+
+
+class NoiseGenerator(hk.Module):
+  """The paper's: two layers from Gaussian noise to a transition."""
+
+  def __init__(self, config: config_lib.Config):
+    super().__init__(name='generator')
+    self._hidden_units = config.hidden_units
+
+  def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
+    """Maps [k, noise_size] noise to k transitions; `moment` only gives sizes."""
+    size = len(moment.weights)
+    hidden = jax.nn.relu(layers.Dense(self._hidden_units)(noise))
+    outputs = layers.Dense(
+      size + 1 + len(moment.transition.features), _OUTPUT_SCALE
+    )(hidden)
+    return types.Transition(
+      features=outputs[:, :size],
+      reward=outputs[:, size],
+      discount=jnp.ones(len(noise), jnp.float32),
+      next_features=outputs[:, size + 1 :],
+    )
+
+
+class ContextualGenerator(hk.Module):
+  """Ours: learns k directions in feature space, and when to move along each.
+
+  A transition is terminal, and lies along one direction. Its length gates how
+  far planning moves the value there, and its reward sets the value moved to.
+  The network sees the latest real step, and the values along the directions.
+  """
+
+  def __init__(self, config: config_lib.ContextualConfig):
+    super().__init__(name='generator')
+    self._config = config
+
+  def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
+    """Maps a Moment to k transitions; [k, 0] `noise` only gives their number."""
+    config, (weights, real, error) = self._config, moment
+    count, size = len(noise), len(weights)
+    directions = hk.get_parameter(
+      'directions',
+      [count, size],
+      init=hk.initializers.RandomNormal(0.25 / size**0.5),
+    )
+    lengths = jnp.sqrt(value_updates.dot(directions, directions) + 1e-6)
+    values = value_updates.dot(directions, weights) / lengths
+    update = error * value_updates.active_features(weights, real)
+    context = config.context * jnp.concatenate([
+        jnp.stack([config.reward_gain * real.reward, error, real.discount]),
+        config.value_gain * values,
+        config.update_gain * update,
+    ])
+    # The same starting weights for any number of features keep the gains' sense.
+    layer = layers.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
+    thresholds = jnp.linspace(-0.5, 0.5, config.hidden_units, dtype=jnp.float32)
+    hidden = jnp.tanh(layer(context) + thresholds)
+    outputs = layers.Dense(2 * count, _OUTPUT_SCALE)(hidden)
+    targets, gates = outputs[:count], 4 * jax.nn.sigmoid(outputs[count:] - 1)
+    return types.Transition(
+      features=gates[:, None] * directions,
+      reward=gates * lengths * targets,
+      discount=jnp.zeros(count, jnp.float32),
+      next_features=jnp.zeros((count, len(real.features)), jnp.float32),
+    )

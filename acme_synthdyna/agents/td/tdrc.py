@@ -1,0 +1,64 @@
+"""TD with regularised corrections, a sound model-free learner off policy."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import components
+from acme_synthdyna import types
+from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import value_updates
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TDRCConfig(settings.StepConfig):
+  """TDRC's settings.
+
+  Attributes:
+    auxiliary_ratio: the correction weights' step size, over `step_size`.
+    regularization: pulls the correction weights to zero. At 0 this is TDC.
+  """
+
+  auxiliary_ratio: float = settings.rate(1.0)
+  regularization: float = settings.rate(1.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class RegularizedCorrections(algorithm.Algorithm[TDRCConfig]):
+  """TD(0), less a correction learned by regression on its own errors."""
+
+  def init(self, weights: jax.Array, key: jax.Array) -> tuple:
+    return jnp.zeros_like(weights), ()
+
+  def update(
+    self,
+    state: algorithm.State,
+    transition: types.Transition,
+    noise: algorithm.Noise,
+  ) -> algorithm.State:
+    config, features, ratio = self.config, transition.features, transition.ratio
+    step_size = algorithm.step_size(state, config, config.step_size)
+    error = ratio * value_updates.td_error(
+      state.weights, transition, config.discount
+    )
+    expected_error = value_updates.dot(state.memory, features)
+    bootstrap = config.discount * transition.discount * transition.next_features
+    weights = state.weights + step_size * (
+      error * features - ratio * expected_error * bootstrap
+    )
+    # An automatic step shrinks with the features, and the penalty must not.
+    unit = state.scale.feature_unit**2 if config.step_size is None else 1
+    correction = state.memory + config.auxiliary_ratio * step_size * (
+      (error - expected_error) * features
+      - config.regularization * unit * state.memory
+    )
+    return state._replace(weights=weights, memory=correction)
+
+
+class TDRC(components.Agent):
+  """TD with regularised corrections."""
+
+  algorithm_type = RegularizedCorrections
+  config_type = TDRCConfig

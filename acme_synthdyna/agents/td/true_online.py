@@ -1,0 +1,62 @@
+"""True online TD(lambda) (Sutton and Barto, 2018, section 12.5)."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import components
+from acme_synthdyna import types
+from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import value_updates
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TDLambdaConfig(settings.StepConfig):
+  """True online TD(lambda)'s settings.
+
+  Attributes:
+    trace_decay: lambda.
+  """
+
+  trace_decay: float = settings.fraction(0.5)
+
+
+@dataclasses.dataclass(frozen=True)
+class TrueOnline(algorithm.Algorithm[TDLambdaConfig]):
+  """Dutch traces, which carry the step size and the importance ratios."""
+
+  def init(self, weights: jax.Array, key: jax.Array) -> tuple:
+    # The trace, as the next step will inherit it, and the previous weights.
+    return (jnp.zeros_like(weights), weights), ()
+
+  def update(
+    self,
+    state: algorithm.State,
+    transition: types.Transition,
+    noise: algorithm.Noise,
+  ) -> algorithm.State:
+    config, features, ratio = self.config, transition.features, transition.ratio
+    inherited, previous_weights = state.memory
+    inherited = ratio * jnp.where(transition.first, 0, inherited)
+    direction = (
+      algorithm.step_size(state, config, config.step_size) * ratio * features
+    )
+    overlap = value_updates.dot(inherited, features)
+    trace = inherited + (1 - overlap) * direction
+
+    error = value_updates.td_error(state.weights, transition, config.discount)
+    drift = value_updates.dot(state.weights - previous_weights, features)
+    weights = state.weights + error * trace + drift * (trace - direction)
+    decay = config.trace_decay * config.discount * transition.discount
+    return state._replace(
+      weights=weights, memory=(decay * trace, state.weights)
+    )
+
+
+class TDLambda(components.Agent):
+  """True online TD(lambda)."""
+
+  algorithm_type = TrueOnline
+  config_type = TDLambdaConfig

@@ -1,0 +1,260 @@
+"""The one agent: an actor, an adder and a learner, for Acme's own loop."""
+
+from collections.abc import Callable, Sequence
+import dataclasses
+from typing import Any, ClassVar, TypeVar
+
+import acme
+from acme.utils import counting
+from acme.utils import loggers
+import dm_env
+import numpy as np
+from numpy import typing as npt
+
+from acme_synthdyna import errors
+from acme_synthdyna import features as features_lib
+from acme_synthdyna import policies
+from acme_synthdyna import storage
+from acme_synthdyna import types
+from acme_synthdyna.components import actor as actor_lib
+from acme_synthdyna.components import adder as adder_lib
+from acme_synthdyna.components import blueprint
+from acme_synthdyna.components import episode_log
+from acme_synthdyna.components import learner as learner_lib
+from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import rows
+from acme_synthdyna.planning import settings
+
+AgentT = TypeVar('AgentT', bound='Agent')
+
+
+class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
+  """Acts and learns. A subclass names an algorithm and its config.
+
+  Attributes:
+    config: the settings.
+    actor: chooses the actions.
+    learner: holds all that is learned.
+  """
+
+  algorithm_type: ClassVar[type[algorithm_lib.Algorithm]]
+  config_type: ClassVar[type[settings.Config]]
+
+  def __init__(
+    self,
+    spec: acme.specs.EnvironmentSpec,
+    config: settings.Config | None = None,
+    *,
+    seed: int,
+    features: features_lib.Features | None = None,
+    initial_weights: npt.ArrayLike | None = None,
+    policy: policies.Policy | None = None,
+    target_policy: policies.Policy | None = None,
+    logger: loggers.Logger | None = None,
+    counter: counting.Counter | None = None,
+    true_value: Callable[[Any], float] | None = None,
+    **parts: Any,
+  ):
+    """Builds the agent.
+
+    Args:
+      spec: the environment's spec.
+      config: the settings; the defaults if absent.
+      seed: seeds the actions, the model and the planning.
+      features: maps an observation to a vector; by default follows from `spec`.
+      initial_weights: the value weights to start from; zeros by default.
+      policy: a prediction agent's behaviour; uniform by default.
+      target_policy: the policy whose values it learns; `policy` by default.
+      logger: gets a row for each episode, perhaps late; `close` flushes them.
+      counter: counts `learner_steps` and `learner_episodes`.
+      true_value: gives an observation's true value now, so that `logger` gets
+        `value_error` in place of `return_error`. The learner never sees it.
+      **parts: replacements for the algorithm's parts, such as its model.
+    """
+    self.config = self.check_config(config)
+    self._seed = seed
+    self._blueprint = blueprint.Blueprint(
+      self.algorithm_type,
+      spec,
+      self.config,
+      features=features,
+      policy=policy,
+      target_policy=target_policy,
+      **parts,
+    )
+    algorithm = self._blueprint.algorithm
+    is_logging = logger is not None or counter is not None
+    self._true_value = true_value if is_logging else None
+    self._next_true_value = np.nan
+    self._log = episode_log.EpisodeLog(
+      logger,
+      counter,
+      knows_true_values=true_value is not None,
+      is_control=algorithm.is_control,
+    )
+    self.learner = learner_lib.Learner(
+      algorithm,
+      seed=seed,
+      initial_weights=initial_weights,
+      listener=self._log if is_logging else None,
+    )
+    # As in Acme's agents, nothing observed is learned from until `update`.
+    self._observed: list[types.Transition] = []
+    self._adder = self._blueprint.make_adder(self._observed.append)
+    self.actor = self._blueprint.make_actor(
+      self.learner.action_values, seed=seed, adder=self._adder
+    )
+
+  @classmethod
+  def check_config(cls, config: settings.Config | None) -> settings.Config:
+    """Returns `config` if it is this agent's kind, or the defaults for None."""
+    config = config or cls.config_type()
+    if not isinstance(config, cls.config_type):
+      raise errors.InputError(
+        f'{cls.__name__} takes a {cls.config_type.__name__}, not {config!r}.'
+      )
+    return config
+
+  def select_action(self, observation: Any) -> np.integer:
+    return self.actor.select_action(observation)
+
+  def observe_first(self, timestep: dm_env.TimeStep) -> None:
+    self._adder.add_first(timestep)
+    if self._true_value:
+      self._next_true_value = self._true_value(timestep.observation)
+
+  def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+    self._adder.add(action, next_timestep)
+    if self._true_value:
+      self._log.true_values.append(self._next_true_value)
+      if not next_timestep.last():
+        self._next_true_value = self._true_value(next_timestep.observation)
+
+  def update(self, wait: bool = False) -> None:
+    for transition in self._observed:
+      self.learner.add(transition)
+    self._observed.clear()
+    if wait:
+      self.learner.flush()
+
+  def value(self, observation: Any) -> float:
+    """The learned value of an observation; in control, of its best action."""
+    return self.learner.value(self._blueprint.features(observation))
+
+  def action_values(self, observation: Any) -> np.ndarray:
+    """A control agent's value of each action."""
+    if not self.learner.algorithm.is_control:
+      raise errors.InputError('Only control agents have action values.')
+    return self.learner.action_values(self._blueprint.features(observation))
+
+  def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
+    return self.learner.get_variables(names)
+
+  @property
+  def diverged(self) -> bool:
+    """Whether the weights have ever passed their bound."""
+    return self.learner.diverged
+
+  def evaluation_actor(self) -> actor_lib.Actor:
+    """An actor that learns nothing: greedy, or following the target policy."""
+    return self._blueprint.make_actor(
+      self.learner.action_values, seed=self._seed, evaluation=True
+    )
+
+  def make_adder(self) -> adder_lib.TransitionAdder:
+    """An adder through which someone else's actor feeds this learner."""
+    if self._true_value:
+      raise errors.InputError(
+        "`true_value` follows this agent's own actor; with another's, use a "
+        'ValueErrorObserver.'
+      )
+    return self._blueprint.make_adder(self.learner.add, own_actor=False)
+
+  def close(self) -> None:
+    """Writes the remaining log rows, and closes the logger."""
+    self.learner.flush()
+    self._log.close()
+
+  def __enter__(self: AgentT) -> AgentT:
+    return self
+
+  def __exit__(self, *_: object) -> None:
+    self.close()
+
+  @property
+  def _layout(self) -> rows.Layout:
+    return rows.transition_layout(self.learner.algorithm.problem)
+
+  def save(self) -> dict[str, Any]:
+    """A copy of everything that changes as the agent runs."""
+    return {
+      'agent': type(self).__name__,
+      'learner': self.learner.save(),
+      'actor': self.actor.save(),
+      'adder': self._adder.save(),
+      'observed': self._layout.stack(self._observed),
+      'log': self._log.save(),
+      'next_true_value': self._next_true_value,
+    }
+
+  def restore(self, state: dict[str, Any]) -> None:
+    """Continues from what `save` returned, with the seed saved there."""
+    self._check_name(str(state['agent']))
+    self.learner.restore(state['learner'])
+    self._seed = int(state['learner'].seed)
+    self.actor.restore(state['actor'])
+    self._adder.restore(state['adder'])
+    self._observed[:] = map(self._layout.unpack, state['observed'])
+    self._log.restore(state['log'])
+    self._next_true_value = float(state['next_true_value'])
+
+  def save_to(self, path: storage.Path, environment: Any = None) -> None:
+    """Writes a checkpoint, with the state of a built-in environment if given."""
+    header = {
+      'agent': type(self).__name__,
+      'settings': dataclasses.asdict(self.config),
+    }
+    state = {'agent': self.save()}
+    if environment is not None:
+      state['environment'] = environment.save()
+    storage.write(path, 'checkpoint', header, state, compress=True)
+
+  @classmethod
+  def load(
+    cls: type[AgentT],
+    path: storage.Path,
+    spec: acme.specs.EnvironmentSpec,
+    environment: Any = None,
+    **keywords: Any,
+  ) -> AgentT:
+    """Rebuilds an agent from a checkpoint.
+
+    Args:
+      path: a file from `save_to`.
+      spec: the environment's spec.
+      environment: is put back in the state that was saved with the agent.
+      **keywords: the constructor's functions, logger and counter, which are
+        code and so are never stored.
+
+    Returns:
+      The agent, ready to continue.
+    """
+    header, arrays = storage.read(path, 'checkpoint')
+    cls._check_name(header['agent'])
+    config = settings.build(cls.config_type, header['settings'])
+    agent = cls(spec, **{'config': config, 'seed': 0} | keywords)
+    like = {'agent': agent.save()}
+    if environment is not None:
+      like['environment'] = environment.save()
+    state = storage.nest(like, arrays)
+    agent.restore(state['agent'])
+    if environment is not None:
+      environment.restore(state['environment'])
+    return agent
+
+  @classmethod
+  def _check_name(cls, name: str) -> None:
+    if name != cls.__name__:
+      raise errors.StorageError(
+        f'The checkpoint is from a {name} agent, not a {cls.__name__}.'
+      )

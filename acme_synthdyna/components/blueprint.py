@@ -1,0 +1,113 @@
+"""Checks an agent's inputs once, and makes its actors, adders and learners."""
+
+from collections.abc import Callable
+from typing import Any
+
+import acme
+from acme import adders
+from dm_env import specs
+import numpy as np
+
+from acme_synthdyna import errors
+from acme_synthdyna import features as features_lib
+from acme_synthdyna import policies
+from acme_synthdyna import streams
+from acme_synthdyna import types
+from acme_synthdyna.components import actor
+from acme_synthdyna.components import adder as adder_lib
+from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import settings
+
+
+class Blueprint:
+  """An algorithm fitted to an environment, before any seed or state.
+
+  Attributes:
+    algorithm: the algorithm.
+    features: the checked feature function.
+  """
+
+  def __init__(
+    self,
+    algorithm_type: type[algorithm_lib.Algorithm],
+    spec: acme.specs.EnvironmentSpec,
+    config: settings.Config,
+    *,
+    features: features_lib.Features | None = None,
+    policy: policies.Policy | None = None,
+    target_policy: policies.Policy | None = None,
+    **parts: Any,
+  ):
+    if not isinstance(spec, acme.specs.EnvironmentSpec):
+      raise errors.InputError(
+        f'spec must come from acme.make_environment_spec, not {spec!r}.'
+      )
+    for name, scalar in ('reward', spec.rewards), ('discount', spec.discounts):
+      if not isinstance(scalar, specs.Array) or scalar.shape:
+        raise errors.InputError(f'The {name} spec must be a scalar: {scalar}.')
+    self._spec = spec
+    self.features = features_lib.Checked(spec.observations, features)
+    num_actions = len(policies.discrete_actions(spec.actions))
+    problem = types.Problem(self.features.size, num_actions or 1)
+    self.algorithm = algorithm_type(config, problem, **parts)
+
+    is_control, has_policy = self.algorithm.is_control, policy or target_policy
+    if is_control and has_policy:
+      raise errors.InputError(
+        'A control agent chooses its own actions, and takes no policy.'
+      )
+    if not num_actions and (
+      is_control or has_policy or algorithm_type.needs_discrete_actions
+    ):
+      raise errors.InputError(
+        'Control agents, Gradient Dyna and policies need one discrete action; '
+        f'the action spec is {spec.actions}.'
+      )
+    self._has_policy = policy is not None
+    self._behaviour = policies.checked(policy, problem.num_actions)
+    self._target = target_policy and policies.checked(
+      target_policy, problem.num_actions, 'target_policy'
+    )
+
+  def make_adder(
+    self, sink: Callable[[types.Transition], None], *, own_actor: bool = True
+  ) -> adder_lib.TransitionAdder:
+    """An adder for an actor from `make_actor`, or else for someone else's."""
+    known = self._has_policy or (own_actor and not self.algorithm.is_control)
+    behaviour = self._behaviour if known else None
+    return adder_lib.TransitionAdder(
+      sink, self._spec, self.features, behaviour, self._target
+    )
+
+  def make_actor(
+    self,
+    action_values: Callable[[np.ndarray], np.ndarray],
+    *,
+    seed: int,
+    adder: adders.Adder | None = None,
+    evaluation: bool = False,
+  ) -> actor.Actor:
+    """An actor.
+
+    Args:
+      action_values: the learner's method, which a control actor calls each step.
+      seed: seeds the actions.
+      adder: receives what the actor sees.
+      evaluation: whether to be greedy or follow the target policy, with random
+        draws that are apart from training's.
+
+    Returns:
+      The actor.
+    """
+    config = self.algorithm.config
+    policy = (self._target if evaluation else None) or self._behaviour
+    if isinstance(config, settings.ControlConfig):
+      epsilon = np.float32(0 if evaluation else config.epsilon)
+      policy = policies.checked(
+        lambda observation: policies.epsilon_greedy(
+          action_values(self.features(observation)), epsilon
+        ),
+        self.algorithm.problem.num_actions,
+      )
+    stream = streams.Stream.EVALUATION if evaluation else streams.Stream.POLICY
+    return actor.Actor(self._spec, policy, streams.Reader(seed, stream), adder)

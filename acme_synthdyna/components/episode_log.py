@@ -1,0 +1,82 @@
+"""Writes a row for every episode to an Acme logger, and keeps a counter."""
+
+from typing import Any
+
+from acme.utils import counting
+from acme.utils import loggers
+import numpy as np
+
+from acme_synthdyna.components import scoring
+from acme_synthdyna.planning import loop
+
+
+class EpisodeLog:
+  """A learner's listener. True values meet the predictions here, and only here.
+
+  Attributes:
+    true_values: one for each step that the learner has yet to report, if known.
+  """
+
+  def __init__(
+    self,
+    logger: loggers.Logger | None,
+    counter: counting.Counter | None,
+    *,
+    knows_true_values: bool = False,
+    is_control: bool = False,
+  ):
+    self.true_values: list[float] = []
+    self._logger = logger or loggers.NoOpLogger()
+    self._counter = counter or counting.Counter()
+    self._knows_true_values = knows_true_values
+    self._is_control = is_control
+    self._splitter = scoring.EpisodeSplitter(scoring.no_steps(None))
+    self._totals = np.zeros(2, int)  # Episodes and steps.
+
+  def __call__(self, steps: loop.Steps) -> None:
+    episodes = self._splitter.add(steps)
+    if episodes is None:
+      return
+    columns = {
+      'episode_length': episodes.lengths,
+      'episode_return': episodes.returns(),
+      'diverged': episodes.diverged.astype(int),
+    }
+    if self._knows_true_values:
+      count = episodes.lengths.sum()
+      columns['value_error'] = episodes.squared_error(
+        np.array(self.true_values[:count])
+      )
+      del self.true_values[:count]
+    elif not self._is_control:
+      columns['return_error'] = episodes.return_error()
+    self._totals += len(episodes.lengths), episodes.lengths.sum()
+    for values in zip(*(x.tolist() for x in columns.values()), strict=True):
+      row = dict(zip(columns, values, strict=True))
+      # The names differ from the loop's, so that the two can share a counter.
+      counts = self._counter.increment(
+        learner_episodes=1, learner_steps=row['episode_length']
+      )
+      self._logger.write(row | counts)
+
+  def close(self) -> None:
+    """Closes the logger."""
+    self._logger.close()
+
+  def save(self) -> dict[str, Any]:
+    """The counts, and the episode in progress."""
+    return {
+      'totals': self._totals.copy(),
+      'steps': self._splitter.save(),
+      'true_values': np.array(self.true_values),
+    }
+
+  def restore(self, state: dict[str, Any]) -> None:
+    """Continues from what `save` returned."""
+    episodes, steps = (state['totals'] - self._totals).tolist()
+    self._counter.increment(learner_episodes=episodes, learner_steps=steps)
+    self._totals = state['totals'].copy()
+    self._splitter.restore(state['steps'])
+    self.true_values = state['true_values'].tolist()
+    if self._knows_true_values and not self.true_values:
+      self.true_values = [np.nan] * len(state['steps'].reward)

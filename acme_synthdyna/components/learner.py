@@ -1,0 +1,242 @@
+"""The one learner: queues transitions, and applies them in compiled blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+import functools
+import threading
+from typing import Any
+import warnings
+
+import acme
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy import typing as npt
+
+from acme_synthdyna import errors
+from acme_synthdyna import streams
+from acme_synthdyna import types
+from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import loop
+from acme_synthdyna.planning import rows as rows_lib
+
+_MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS = 512, 2**20
+# A queue this short is cheaper step by step than as a padded block.
+_SHORT_QUEUE = 8
+
+_DIVERGED = (
+  'The agent has diverged: its weights are not finite, or are over '
+  f'{loop.DIVERGENCE_FACTOR:,.0f} times what its rewards could explain. Lower '
+  'its step sizes, or leave them at None.'
+)
+
+
+@functools.lru_cache(maxsize=64)
+def _compile(
+  key: algorithm_lib.Algorithm, probe: loop.Probe | None
+) -> tuple[Callable, Callable]:
+  """`init` and `advance`, shared by all learners with the same shapes."""
+  layout = rows_lib.transition_layout(key.problem)
+
+  def init(values: jax.Array, *args: Any) -> loop.State:
+    return loop.init(key.with_traced(values), *args)
+
+  def advance(state: loop.State, values: jax.Array, rows: jax.Array) -> tuple:
+    # A call costs more for each array, so the block's length and the features
+    # to evaluate afterwards ride in its last row, and one array comes back.
+    algorithm = key.with_traced(values)
+    request = layout.unpack(rows[-1])
+    state, steps = loop.advance(
+      algorithm, state, layout.unpack(rows[:-1]), request.action, probe
+    )
+    answer = algorithm.value(state, request.features)[None]
+    if algorithm.is_control:
+      answer = jnp.append(
+        answer, algorithm.action_values(state, request.features)
+      )
+    diverged = state.diverged | ~jnp.isfinite(answer).all()
+    state = state._replace(diverged=diverged)
+    return state, jnp.concatenate([steps.ravel(), answer, diverged[None]])
+
+  return jax.jit(init), jax.jit(advance, donate_argnums=0)
+
+
+class Learner(acme.Learner):
+  """Runs an algorithm on transitions. Every read first applies the queue.
+
+  Attributes:
+    algorithm: the algorithm.
+  """
+
+  def __init__(
+    self,
+    algorithm: algorithm_lib.Algorithm,
+    *,
+    seed: int,
+    initial_weights: npt.ArrayLike | None = None,
+    listener: Callable[[loop.Steps], None] | None = None,
+    probe: loop.Probe | None = None,
+    dataset: Iterator[types.Transition] | None = None,
+    warn: bool = True,
+  ):
+    """Builds the learner.
+
+    Args:
+      algorithm: the algorithm.
+      seed: seeds its model and its planning.
+      initial_weights: the value weights to start from; zeros by default.
+      listener: is told of the steps applied, in order and perhaps late.
+      probe: measures the learner for `listener` as each episode ends.
+      dataset: supplies one transition to each `step`, in place of `add`.
+      warn: whether to issue a DivergenceWarning. Reads raise an error anyway.
+    """
+    self.algorithm = algorithm
+    self._listener = listener
+    self._dataset = dataset
+    self._warn = warn
+    loop.state_bytes(algorithm)
+    key, values = algorithm.split()
+    init, self._advance = _compile(key, probe)
+    self._values = jnp.asarray(values)
+    self._state = init(
+      self._values,
+      streams.check_seed(seed),
+      loop.initial_weights(algorithm, initial_weights),
+    )
+    self._blank = rows_lib.blank_transition(algorithm.problem)
+    self._layout = rows_lib.transition_layout(algorithm.problem)
+    self._steps_layout = loop.steps_layout(probe)
+    floats = self._layout.width + loop.floats_per_step(algorithm)
+    self._block = max(1, min(_MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS // floats))
+    self._queue: list[types.Transition] = []
+    self._running: tuple[jax.Array, int, int] | None = None
+    self._unreported: list[np.ndarray] = []
+    self._answer = np.zeros(0)
+    self._diverged = False
+    # A read from another thread must not see a state that has been donated.
+    self._lock = threading.RLock()
+
+  def add(self, transition: types.Transition) -> None:
+    """Queues a transition."""
+    with self._lock:
+      self._queue.append(transition)
+      if len(self._queue) == self._block:
+        self._launch(self._queue, self._block, self._blank.features)
+        self._queue = []
+        self._report()
+
+  def step(self) -> None:
+    """Takes one transition from the dataset or, without one, flushes."""
+    if self._dataset is None:
+      self.flush()
+    else:
+      self.add(next(self._dataset))
+
+  def flush(self) -> None:
+    """Applies the queue, and tells the listener of every step."""
+    with self._lock:
+      if self._queue:
+        self._evaluate(self._blank.features)
+      self._collect()
+      self._report()
+
+  @property
+  def diverged(self) -> bool:
+    """Whether the weights have ever passed their bound."""
+    self.flush()
+    return self._diverged
+
+  def value(self, features: np.ndarray) -> float:
+    """The value of a state's features."""
+    return float(self._read(features)[0])
+
+  def action_values(self, features: np.ndarray) -> np.ndarray:
+    """[A] a control agent's value of each action."""
+    return self._read(features)[1:]
+
+  def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
+    """Copies of 'weights' (also named 'policy' and '') or of 'model'."""
+    with self._lock:
+      if self.diverged:
+        raise errors.DivergenceError(_DIVERGED)
+      variables = dict.fromkeys(['weights', 'policy', ''], self._state.weights)
+      variables['model'] = self._state.model
+      for name in names:
+        if name not in variables:
+          raise errors.unknown('variable', name, ['weights', 'model'])
+      return [_copy(variables[name]) for name in names]
+
+  def save(self) -> loop.State:
+    """A copy of the whole state."""
+    with self._lock:
+      self.flush()
+      return _copy(self._state)
+
+  def restore(self, state: loop.State) -> None:
+    """Continues from what `save` returned."""
+    with self._lock:
+      self.flush()
+      if _shapes(state) != _shapes(self._state):
+        raise errors.StorageError(
+          'The checkpoint is from another agent, or from one with other '
+          'features, actions or sizes.'
+        )
+      self._state = jax.tree_util.tree_map(jnp.array, state)
+      self._diverged = bool(state.diverged)
+
+  def _read(self, features: np.ndarray) -> np.ndarray:
+    with self._lock:
+      self._evaluate(features)
+      if len(self._unreported) >= _MAX_BLOCK_STEPS:
+        self._report()
+      if self._diverged:
+        self._report()
+        raise errors.DivergenceError(_DIVERGED)
+      return self._answer
+
+  def _evaluate(self, features: np.ndarray) -> None:
+    queue, self._queue = self._queue, []
+    if len(queue) > _SHORT_QUEUE:
+      self._launch(queue, self._block, features)
+    else:
+      for index in range(len(queue) or 1):
+        self._launch(queue[index : index + 1], 1, features)
+    self._collect()
+
+  def _launch(
+    self, transitions: list[types.Transition], size: int, features: np.ndarray
+  ) -> None:
+    """Starts a block, which then runs while the environment steps."""
+    request = self._blank._replace(features=features, action=len(transitions))
+    padding = [self._blank] * (size - len(transitions))
+    rows = self._layout.stack([*transitions, *padding, request])
+    self._collect()
+    self._state, output = self._advance(self._state, self._values, rows)
+    self._running = output, size, len(transitions)
+
+  def _collect(self) -> None:
+    """Waits for the running block, if there is one."""
+    if self._running is None:
+      return
+    (running, size, count), self._running = self._running, None
+    output, width = np.asarray(running), self._steps_layout.width
+    self._answer = output[size * width : -1]
+    if self._listener and count:
+      self._unreported.append(output[: count * width].reshape(count, width))
+    if output[-1] and not self._diverged:
+      self._diverged = True
+      if self._warn:
+        warnings.warn(_DIVERGED, errors.DivergenceWarning, stacklevel=2)
+
+  def _report(self) -> None:
+    if self._listener and self._unreported:
+      rows, self._unreported = np.concatenate(self._unreported), []
+      self._listener(self._steps_layout.unpack(rows))
+
+
+def _copy(arrays: types.Tree) -> types.Tree:
+  return jax.tree_util.tree_map(np.array, arrays)
+
+
+def _shapes(arrays: types.Tree) -> tuple:
+  leaves, structure = jax.tree_util.tree_flatten(arrays)
+  return structure, [(leaf.shape, leaf.dtype) for leaf in leaves]

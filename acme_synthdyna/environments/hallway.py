@@ -1,0 +1,126 @@
+"""The windy hallway of "Should Models Be Accurate?", and our variants of it."""
+
+from collections.abc import Mapping, Sequence
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from acme_synthdyna import errors
+from acme_synthdyna.environments import finite
+from acme_synthdyna.environments import mdp as mdp_lib
+from acme_synthdyna.environments import tasks
+
+
+class WindyHallway(finite.FiniteEnvironment):
+  """A walk east through a grid, whose last column ends the episode and pays.
+
+  Action 0 moves north-east and action 1 south-east; a move that would leave the
+  grid goes east. The state in a row and column is `column * rows + row`. The
+  defaults are the paper's.
+  """
+
+  def __init__(
+    self,
+    *,
+    seed: int = 0,
+    rows: int = 3,
+    columns: int = 6,
+    wind: float = 0.5,
+    regimes: Sequence[Mapping[int, float]] = ({0: 1.0}, {-1: -1.0}),
+    switch_period: int = 300,
+    random_switches: bool = False,
+  ):
+    """Builds the hallway.
+
+    Args:
+      seed: seeds the wind and random switches.
+      rows: the grid's height. An episode starts in the middle row.
+      columns: its width, which is one more than an episode's steps.
+      wind: the chance that a move is flipped; at 0.5 actions have no effect.
+      regimes: for each regime, the reward for ending in each row that pays.
+        Negative rows count from the bottom.
+      switch_period: the episodes in a regime; their mean if switches are random.
+      random_switches: whether switches come at random times, to any other
+        regime, or regularly and in turn.
+    """
+    if rows < 1 or columns < 2 or not 0 <= wind <= 1:
+      raise errors.InputError(
+        'The hallway needs rows >= 1, columns >= 2 and 0 <= wind <= 1; got '
+        f'{rows}, {columns} and {wind}.'
+      )
+    if not regimes or any(
+      not -rows <= row < rows for r in regimes for row in r
+    ):
+      raise errors.InputError(
+        f'regimes must map rows below {rows} to rewards, not {regimes!r}.'
+      )
+    payouts = [{row % rows: pay for row, pay in r.items()} for r in regimes]
+
+    def outcomes(regime: int, state: int, action: int) -> list[mdp_lib.Outcome]:
+      column, row = divmod(state, rows)
+
+      def move(chance: float, south: bool) -> mdp_lib.Outcome:
+        to = min(max(row + (1 if south else -1), 0), rows - 1)
+        if column == columns - 2:
+          return mdp_lib.Outcome(chance, None, payouts[regime].get(to, 0.0))
+        return mdp_lib.Outcome(chance, (column + 1) * rows + to)
+
+      north = wind if action else 1 - wind
+      return [move(north, south=False), move(1 - north, south=True)]
+
+    mdp = mdp_lib.tabulate(
+      outcomes,
+      num_states=rows * (columns - 1),
+      num_actions=2,
+      start=rows // 2,
+      num_regimes=len(regimes),
+      switching=mdp_lib.Switching(switch_period, random_switches),
+    )
+    super().__init__(mdp, seed=seed)
+    self.grid_shape = rows, columns - 1
+
+
+class SteerableHallway(WindyHallway):
+  """Our control task: six steps to a goal row that swaps top for bottom."""
+
+  def __init__(self, *, seed: int = 0, **settings: Any):
+    defaults = dict(rows=5, columns=7, wind=0.1, regimes=({0: 1}, {-1: 1}))
+    super().__init__(seed=seed, **(defaults | settings))
+
+
+def task(hallway: WindyHallway | None = None) -> tasks.Task:
+  """The paper's hallway: two reward regimes that swap every 300 episodes."""
+  hallway = hallway or WindyHallway()
+  return tasks.Task(
+    hallway.mdp,
+    discount=0.9,
+    episodes=15_000,
+    final_episodes=600,
+    grid_shape=hallway.grid_shape,
+  )
+
+
+def three_regimes() -> tasks.Task:
+  """The hallway with three regimes that switch at random times."""
+  regimes = {0: 1.0}, {2: -1.0}, {1: 1.0, 0: -1.0}
+  hallway = WindyHallway(regimes=regimes, random_switches=True)
+  # A window of 600 episodes would often hold no switch at all.
+  return dataclasses.replace(task(hallway), final_episodes=3_000)
+
+
+def large() -> tasks.Task:
+  """The hallway with 5 rows and 10 steps an episode."""
+  return task(WindyHallway(rows=5, columns=11))
+
+
+def dense() -> tasks.Task:
+  """The hallway seen through 20 dense random features of unit length."""
+  table = np.random.RandomState(0).standard_normal((15, 20))
+  table /= np.linalg.norm(table, axis=1, keepdims=True)
+  return dataclasses.replace(task(), features=tasks.lookup(table))
+
+
+def steerable() -> tasks.Task:
+  """Control: steer to a goal row that swaps every 300 episodes."""
+  return dataclasses.replace(task(SteerableHallway()), final_episodes=1_200)

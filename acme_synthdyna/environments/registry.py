@@ -1,0 +1,104 @@
+"""Finds a task by name: built in, from Gymnasium or bsuite, or the user's."""
+
+import inspect
+from typing import Any
+
+import dm_env
+
+from acme_synthdyna import errors
+from acme_synthdyna import plugins
+from acme_synthdyna.environments import adapters
+from acme_synthdyna.environments import tasks
+
+_HERE = 'acme_synthdyna.environments'
+
+# Each is a function that returns a Task, and whose docstring describes it.
+TASKS = {
+  'hallway': f'{_HERE}.hallway:task',
+  'three_regime_hallway': f'{_HERE}.hallway:three_regimes',
+  'large_hallway': f'{_HERE}.hallway:large',
+  'dense_hallway': f'{_HERE}.hallway:dense',
+  'layered': f'{_HERE}.random_tasks:layered',
+  'random_mdp': f'{_HERE}.random_tasks:stationary',
+  'random_walk': f'{_HERE}.textbook:random_walk',
+  'boyan': f'{_HERE}.textbook:boyan',
+  'baird': f'{_HERE}.textbook:baird',
+  'two_states': f'{_HERE}.textbook:two_states',
+  'four_rooms': f'{_HERE}.gridworlds:four_rooms',
+  'mountain_car': f'{_HERE}.mountain_car:task',
+  'steerable_hallway': f'{_HERE}.hallway:steerable',
+  'dyna_maze': f'{_HERE}.gridworlds:dyna_maze',
+}
+
+
+def load_task(name: str) -> tasks.Task:
+  """Returns the task that `name` refers to.
+
+  Args:
+    name: a key of `TASKS`, `gymnasium:ID`, `bsuite:ID` or `module:function`.
+      The function returns a Task, a `dm_env` or a Gymnasium environment, and is
+      given each run's seed if it has a parameter named `seed`.
+
+  Returns:
+    The task.
+  """
+  library, _, identifier = name.partition(':')
+  if library == 'gymnasium':
+    return _gymnasium_task(identifier)
+  if library == 'bsuite':
+    return _bsuite_task(identifier)
+  make = plugins.resolve('task', name, TASKS)
+  if not callable(make):
+    raise errors.InputError(f'{name} must be a function, not {make!r}.')
+  takes_seed = 'seed' in inspect.signature(make).parameters
+
+  def build(seed: int) -> Any:
+    built = make(seed=seed) if takes_seed else make()
+    if hasattr(built, 'observation_space'):
+      return adapters.FromGymnasium(built, seed=seed)
+    return built
+
+  example = build(0)
+  if isinstance(example, tasks.Task):
+    return example
+  if not isinstance(example, dm_env.Environment):
+    raise errors.InputError(
+      f'{name} must return an environment or a Task, not {example!r}.'
+    )
+  example.close()
+  # Nothing says that the user's episodes end, so they are cut early.
+  return tasks.Task(build, metric='return_error', episode_limit=1_000)
+
+
+def _gymnasium_task(identifier: str) -> tasks.Task:
+  gymnasium = plugins.extra('gymnasium', 'gymnasium')
+
+  def build(seed: int) -> dm_env.Environment:
+    try:
+      return adapters.FromGymnasium(gymnasium.make(identifier), seed=seed)
+    except gymnasium.error.Error as error:
+      raise errors.InputError(
+        f'Gymnasium cannot make {identifier!r}: {error}'
+      ) from error
+
+  return tasks.Task(build, metric='return_error')
+
+
+def _bsuite_task(identifier: str) -> tasks.Task:
+  settings = plugins.extra('bsuite.sweep', 'bsuite').SETTINGS
+  if identifier not in settings:
+    names = sorted({f'{known.partition("/")[0]}/N' for known in settings})
+    raise errors.unknown('bsuite task', identifier, names)
+  loaders = plugins.extra('bsuite.bsuite', 'bsuite')
+  load = loaders.EXPERIMENT_NAME_TO_ENVIRONMENT[identifier.partition('/')[0]]
+  keywords = dict(settings[identifier])
+  # bsuite leaves most of its tasks unseeded, which no run could repeat.
+  unseeded = keywords.get('seed') is None
+  takes_seed = 'seed' in inspect.signature(load).parameters
+
+  def build(seed: int) -> dm_env.Environment:
+    return load(
+      **keywords | ({'seed': seed} if unseeded and takes_seed else {})
+    )
+
+  return tasks.Task(build, metric='return_error')

@@ -1,0 +1,46 @@
+"""The errors this package raises, each with a message fit to show as it is."""
+
+from collections.abc import Iterable
+
+
+class Error(Exception):
+  """The base of the errors below."""
+
+
+class InputError(Error, ValueError):
+  """A setting, spec, observation or other input cannot be used."""
+
+
+class StorageError(Error):
+  """Results or a checkpoint cannot be read or written."""
+
+
+class RunError(Error):
+  """A run could not finish: its environment, process or cluster failed."""
+
+
+class StalledError(RunError):
+  """A run stopped making progress, and was ended."""
+
+
+class Interrupted(KeyboardInterrupt):
+  """A signal stopped an experiment, which kept what it had done."""
+
+  def __init__(self, signal_number: int):
+    super().__init__('Stopped. Run the same command again to continue.')
+    self.signal_number = signal_number
+
+
+class DivergenceError(Error, ArithmeticError):
+  """Values were asked of an agent whose weights have diverged."""
+
+
+class DivergenceWarning(RuntimeWarning):
+  """An agent's weights have just diverged."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+  """The error for a name that is not one of `choices`."""
+  return InputError(
+    f'Unknown {kind} {name!r}. Choose from: {", ".join(choices)}.'
+  )

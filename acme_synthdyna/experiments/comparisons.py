@@ -1,0 +1,131 @@
+"""Runs agents with settled settings over a range of seeds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from acme_synthdyna import errors
+from acme_synthdyna import storage
+from acme_synthdyna import streams
+from acme_synthdyna.experiments import execution
+from acme_synthdyna.experiments import pieces
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import store as store_lib
+from acme_synthdyna.experiments import tuning
+from acme_synthdyna.planning import settings as settings_lib
+
+MAX_RUNS = 1_000_000
+
+Agents = Iterable[str | runs_lib.Entry] | str
+
+
+def run(
+  agents: Agents,
+  setup: runs_lib.Setup | str,
+  output_dir: storage.Path,
+  *,
+  seeds: Sequence[int] = range(30),
+  scheduler: str | None = None,
+  progress: bool = False,
+) -> pd.DataFrame:
+  """Runs each agent on each seed, unless `output_dir` has that run already.
+
+  Args:
+    agents: names or entries. They start from the settings tuned for the task.
+    setup: the task, or its name.
+    output_dir: where the results go.
+    seeds: the seeds.
+    scheduler: the address of a Dask scheduler; this machine if absent.
+    progress: whether to draw a progress bar.
+
+  Returns:
+    A row for each of these runs, as in `summary.csv`.
+  """
+  return run_all(
+    [(agents, setup)],
+    output_dir,
+    seeds=seeds,
+    scheduler=scheduler,
+    progress=progress,
+  )
+
+
+def run_all(
+  comparisons: Iterable[tuple[Agents, runs_lib.Setup | str]],
+  output_dir: storage.Path,
+  *,
+  seeds: Sequence[int],
+  **options: Any,
+) -> pd.DataFrame:
+  """`run`, for several pairs of agents and a setup at once."""
+  groups = []
+  for agents, named in comparisons:
+    setup, entries = as_setup(named), as_entries(agents)
+    check_size(len(entries) * len(seeds))
+    for entry in entries:
+      if entry.grid:
+        raise errors.InputError(
+          f'{", ".join(entry.grid)} must be one value; a list needs a sweep.'
+        )
+      settings = {**tuning.tuned_settings(setup, entry), **entry.settings}
+      groups.append(make_runs(setup, entry, settings, seeds))
+  runs = [run for group in groups for run in group]
+  with store_lib.Store(output_dir) as store:
+    for group in groups:
+      store.claim(group[0])
+      store.check_seeds(group)
+    store.commit()
+    execution.execute(runs, store, **options)
+    return store.summary(runs)
+
+
+def as_setup(setup: runs_lib.Setup | str) -> runs_lib.Setup:
+  """A setup, given one or a task's name."""
+  return runs_lib.Setup(setup) if isinstance(setup, str) else setup
+
+
+def as_entries(agents: Agents) -> list[runs_lib.Entry]:
+  """Entries, given them or names."""
+  agents = [agents] if isinstance(agents, str) else agents
+  entries = [runs_lib.Entry(a) if isinstance(a, str) else a for a in agents]
+  names = [entry.name for entry in entries]
+  if not names or len(set(names)) < len(names):
+    raise errors.InputError(f'Name at least one agent, and each once: {names}.')
+  return entries
+
+
+def check_size(count: int) -> None:
+  """Refuses an experiment with no runs, or with too many."""
+  if not 1 <= count <= MAX_RUNS:
+    raise errors.InputError(
+      f'This makes {count:,} runs, and the limits are 1 and {MAX_RUNS:,}. '
+      'Change the seeds or the grid.'
+    )
+
+
+def make_runs(
+  setup: runs_lib.Setup,
+  entry: runs_lib.Entry,
+  settings: Mapping[str, Any],
+  seeds: Sequence[int],
+  phase: str = 'report',
+) -> list[runs_lib.Run]:
+  """A checked run for each seed, with `settings` over the preset's."""
+  preset = entry.load()
+  values = {'discount': setup.load().discount, **preset.settings, **settings}
+  config = settings_lib.build(preset.agent.config_type, values)
+  runs = [
+    runs_lib.Run(
+      setup,
+      entry.name,
+      entry.agent,
+      preset,
+      config,
+      int(streams.check_seed(seed)),
+      phase,
+    )
+    for seed in seeds
+  ]
+  pieces.check(runs[0])
+  return runs

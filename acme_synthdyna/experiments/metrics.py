@@ -1,0 +1,219 @@
+"""What a run's curve measures, with one score for each episode."""
+
+from collections.abc import Callable
+import functools
+from typing import Any, NamedTuple
+
+import acme
+from acme.utils import loggers
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from acme_synthdyna import environments
+from acme_synthdyna import errors
+from acme_synthdyna import types
+from acme_synthdyna.agents import td
+from acme_synthdyna.components import blueprint
+from acme_synthdyna.components import scoring
+from acme_synthdyna.environments import exact
+from acme_synthdyna.planning import loop
+from acme_synthdyna.planning import value_updates
+
+# A task with no tables has its LSTD system estimated from a sample of its own.
+_SAMPLE_STEPS, _SAMPLE_SEED = 100_000, 2**32 - 1
+_MAX_SYSTEM_FEATURES = 5_000
+
+
+class Facts(NamedTuple):
+  """What only the metrics may know of a step; zeros unless the task is finite."""
+
+  state: types.Array = np.int32(0)
+  regime: types.Array = np.int32(0)
+
+
+class Metric(NamedTuple):
+  """Scores episodes, with a probe where it must look inside the learner."""
+
+  score: Callable[[scoring.Episodes], np.ndarray]
+  probe: loop.Probe | None = None
+
+
+def _mse(task: environments.Task, discount: float) -> Metric:
+  values = exact.values(task.mdp, discount, task.tables.target)
+  return Metric(
+    lambda episodes: episodes.squared_error(
+      values[episodes.steps.facts.regime, episodes.steps.facts.state]
+    )
+  )
+
+
+def _probed(task: environments.Task, measure: Callable) -> Metric:
+  """A metric from `measure(algorithm, state)`, which scores every regime."""
+
+  def score(episodes: scoring.Episodes) -> np.ndarray:
+    probe, regime = episodes.steps.probe, episodes.steps.facts.regime
+    return episodes.at_ends(probe[np.arange(len(regime)), regime])
+
+  regimes = task.mdp.num_regimes if task.is_finite else 1
+  return Metric(score, loop.Probe(measure, regimes))
+
+
+def _residual(
+  task: environments.Task, a: np.ndarray, b: np.ndarray, power: float = 1
+) -> Metric:
+  """The metric |a w - b| ** (2 * power), for [R, m, d] a and [R, m] b."""
+
+  def measure(_: loop.Algorithm, state: loop.State) -> jax.Array:
+    gap = value_updates.dot(jnp.float32(a), state.weights) - jnp.float32(b)
+    return value_updates.dot(gap, gap) ** power
+
+  return _probed(task, measure)
+
+
+def _rmse(task: environments.Task, discount: float) -> Metric:
+  tables = task.tables
+  root = np.sqrt(exact.state_distribution(task.mdp, tables.behaviour).clip(0))
+  values = exact.values(task.mdp, discount, tables.target)
+  return _residual(
+    task, root[..., None] * tables.features[:-1], root * values, 0.5
+  )
+
+
+def _start_value(task: environments.Task, _: float) -> Metric:
+  features = jnp.float32(task.mdp.start @ task.tables.features[:-1])
+  return _probed(
+    task,
+    lambda algorithm, state: jnp.full(
+      task.mdp.num_regimes, algorithm.value(state, features)
+    ),
+  )
+
+
+def _lstd_loss(task: environments.Task, discount: float) -> Metric:
+  a, b, _ = linear_system(task, discount)
+  return _residual(task, a, b)
+
+
+def _lstd_distance(task: environments.Task, discount: float) -> Metric:
+  system = linear_system(task, discount)
+  # Only the part of the weights that some state's features can see counts.
+  visible = np.linalg.pinv(system.c, 1e-9) @ system.c
+  solution = np.einsum('rij,rj->ri', visible, system.solution())
+  return _residual(task, visible, solution, 0.5)
+
+
+def _whitener(covariance: np.ndarray) -> np.ndarray:
+  """A matrix m for which m^T m is the pseudo-inverse of each covariance."""
+  sizes, axes = np.linalg.eigh(covariance)
+  sizes = np.where(sizes > 1e-9 * sizes.max(), sizes, np.inf)
+  return axes.transpose(0, 2, 1) / np.sqrt(sizes)[..., None]
+
+
+def _mspbe(task: environments.Task, discount: float) -> Metric:
+  a, b, c = linear_system(task, discount)
+  whitener = _whitener(c)
+  return _residual(task, whitener @ a, np.einsum('rij,rj->ri', whitener, b))
+
+
+def _mb_mspbe(task: environments.Task, discount: float) -> Metric:
+  tables, dot = task.tables, value_updates.dot
+  features = tables.features[:-1]
+  shares = exact.state_distribution(task.mdp, tables.behaviour)
+  projector = _whitener(linear_system(task, discount).c) @ (
+    features.T * shares[:, None]
+  )
+
+  def measure(algorithm: Any, state: loop.State) -> jax.Array:
+    if not hasattr(algorithm, 'expectation_model'):
+      raise errors.InputError(
+        'mb_mspbe needs an agent with an expectation model.'
+      )
+    backups = jax.vmap(lambda x: algorithm.action_values(state, x))(features)
+    td_errors = dot(tables.target, backups) - dot(features, state.weights)
+    projected = dot(jnp.float32(projector), td_errors)
+    return dot(projected, projected)
+
+  return _probed(task, measure)
+
+
+@functools.lru_cache(maxsize=16)
+def linear_system(
+  task: environments.Task, discount: float
+) -> exact.LinearSystem:
+  """Off-policy LSTD's system: exact if the task is finite, and else sampled."""
+  plan = blueprint.Blueprint(
+    td.TD.algorithm_type,
+    task.spec,
+    td.TDConfig(),
+    features=task.features,
+    policy=task.policy,
+    target_policy=task.target_policy,
+  )
+  size = plan.features.size
+  if size > _MAX_SYSTEM_FEATURES:
+    raise errors.InputError(
+      f'This metric takes up to {_MAX_SYSTEM_FEATURES:,} features, not {size:,}.'
+    )
+  if task.is_finite:
+    features, behaviour, target = task.tables
+    return exact.linear_system(
+      task.mdp, discount, features[:-1].astype(float), behaviour, target
+    )
+
+  steps: list[types.Transition] = []
+  adder = plan.make_adder(steps.append)
+  actor = plan.make_actor(np.asarray, seed=_SAMPLE_SEED, adder=adder)
+  a, b, c, count = (
+    np.zeros((size, size)),
+    np.zeros(size),
+    np.zeros((size, size)),
+    0,
+  )
+  with task.make_environment(_SAMPLE_SEED) as environment:
+    acme_loop = acme.EnvironmentLoop(
+      environment, actor, logger=loggers.NoOpLogger()
+    )
+    while count < _SAMPLE_STEPS:
+      acme_loop.run(num_steps=2_000)
+      batch = types.Transition(
+        *(np.array(x, float) for x in zip(*steps, strict=True))
+      )
+      weighted = batch.features.T * batch.ratio
+      later = discount * batch.discount[:, None] * batch.next_features
+      a += weighted @ (batch.features - later)
+      b += weighted @ batch.reward
+      c += batch.features.T @ batch.features
+      count += len(steps)
+      steps.clear()
+  return exact.LinearSystem(*(total[None] / count for total in (a, b, c)))
+
+
+_BUILDERS: dict[str, Callable[[environments.Task, float], Metric]] = {
+  'mse': _mse,
+  'return_error': lambda *_: Metric(scoring.Episodes.return_error),
+  'rmse': _rmse,
+  'mspbe': _mspbe,
+  'mb_mspbe': _mb_mspbe,
+  'lstd_loss': _lstd_loss,
+  'lstd_distance': _lstd_distance,
+  'start_value': _start_value,
+  'return': lambda *_: Metric(scoring.Episodes.returns),
+}
+NAMES = tuple(_BUILDERS)
+
+
+@functools.lru_cache(maxsize=64)
+def build(name: str, task: environments.Task, discount: float) -> Metric:
+  """The named metric, for agents that use `discount` on `task`."""
+  if name not in _BUILDERS:
+    raise errors.unknown('metric', name, NAMES)
+  try:
+    return _BUILDERS[name](task, discount)
+  except errors.InputError as error:
+    raise errors.InputError(f'Cannot measure {name}. {error}') from error
+
+
+def sign(name: str) -> int:
+  """1 where a lower score is better, and -1 where a higher one is."""
+  return -1 if name == 'return' else 1

@@ -1,0 +1,192 @@
+"""Groups runs into pieces of work that fit in memory, and runs one piece.
+
+A driver is built from a piece. It has `curves`, an `advance` that works for
+about a second, `close`, and `save` and `restore` if it can be checkpointed.
+"""
+
+from collections.abc import Callable, Sequence
+import collections
+import contextlib
+import math
+import pathlib
+import time
+from typing import Any
+
+import jax
+import loky
+import psutil
+
+from acme_synthdyna import errors
+from acme_synthdyna import storage
+from acme_synthdyna import xla
+from acme_synthdyna.agents import acme_dqn
+from acme_synthdyna.environments import registry
+from acme_synthdyna.experiments import acme_loop
+from acme_synthdyna.experiments import compiled
+from acme_synthdyna.experiments import dqn_process
+from acme_synthdyna.experiments import metrics
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import store
+from acme_synthdyna.planning import loop
+
+CHECKPOINT_SECONDS = 60.0
+_MAX_SHARED_RUNS, _SHARED_BYTES = 32, 2**29
+
+Piece = Sequence[runs_lib.Run]
+
+
+def _driver(run: runs_lib.Run) -> Any:
+  if run.preset.agent is acme_dqn.AcmeDqn:
+    return dqn_process.DqnDriver
+  if run.setup.runner == 'compiled' and run.setup.load().is_finite:
+    return compiled.CompiledDriver
+  return acme_loop.AcmeDriver
+
+
+def check(run: runs_lib.Run) -> None:
+  """Raises now whatever would stop the run from starting."""
+  task = run.setup.load()
+  metrics.build(run.metric, task, run.config.discount)
+  if _driver(run) is dqn_process.DqnDriver:
+    acme_dqn.check_installed()
+    return
+  algorithm = run.blueprint().algorithm
+  loop.state_bytes(algorithm.split()[0])
+  loop.initial_weights(algorithm, run.initial_weights)
+
+
+def is_built_in(run: runs_lib.Run) -> bool:
+  """Whether the environment is ours, and so safe in threads and checkpoints."""
+  setup = run.setup
+  return setup.load().is_finite or (
+    not setup.task and setup.env in registry.TASKS
+  )
+
+
+def needs_process(piece: Piece) -> bool:
+  """Whether a piece steps someone else's environment in this interpreter."""
+  return _driver(piece[0]) is acme_loop.AcmeDriver and not is_built_in(piece[0])
+
+
+def _bytes(run: runs_lib.Run) -> int:
+  if _driver(run) is dqn_process.DqnDriver:
+    return 2**31
+  return compiled.bytes_per_run(run.blueprint().algorithm.split()[0])
+
+
+def plan(
+  runs: Sequence[runs_lib.Run], *, local: bool = True
+) -> tuple[list[Piece], int]:
+  """Returns the pieces, and how many of them this machine can run at once."""
+  on_gpu = local and jax.default_backend() != 'cpu'
+  groups = collections.defaultdict(list)
+  # Seed by seed, so that different agents compile side by side.
+  for run in sorted(runs, key=lambda run: run.seed):
+    driver, shared = _driver(run), (run.key,)
+    if driver is compiled.CompiledDriver and on_gpu:
+      metric = metrics.build(run.metric, run.setup.load(), run.config.discount)
+      shared = run.setup, run.blueprint().algorithm.split()[0], metric.probe
+    elif driver is acme_loop.AcmeDriver and not run.is_control:
+      shared = run.setup, run.seed
+    groups[shared].append(run)
+
+  pieces: list[Piece] = []
+  workers, available = loky.cpu_count(), psutil.virtual_memory().available // 2
+  for group in groups.values():
+    each = max(map(_bytes, group))
+    if on_gpu and _driver(group[0]) is compiled.CompiledDriver:
+      room = 0.9 * jax.devices()[0].memory_stats()['bytes_limit']
+      most, workers = room // each, 1
+    else:
+      most = min(_MAX_SHARED_RUNS, _SHARED_BYTES // each)
+    size = math.ceil(len(group) / math.ceil(len(group) / max(most, 1)))
+    pieces += [group[i : i + size] for i in range(0, len(group), size)]
+    workers = min(workers, available // (size * each))
+  return pieces, max(min(workers, len(pieces)), 1)
+
+
+def checkpoint_path(
+  directory: pathlib.Path, piece: Piece
+) -> pathlib.Path | None:
+  """Where a piece keeps its progress, if it is one that can."""
+  first = piece[0]
+  if not is_built_in(first) or _driver(first) is dqn_process.DqnDriver:
+    return None
+  name = runs_lib.digest([first.setup.record(), [run.key for run in piece]])
+  return directory / 'checkpoints' / f'{name}.npz'
+
+
+def run_piece(
+  piece: Piece,
+  checkpoint: pathlib.Path | None = None,
+  carry_on: Callable[[float], bool] = lambda _: True,
+) -> list[store.Result] | None:
+  """Runs a piece to its end, or until it is told to stop.
+
+  Args:
+    piece: the runs.
+    checkpoint: a file to resume from, and to write now and then and on stopping.
+    carry_on: is told the share that is done, and returns False to stop.
+
+  Returns:
+    A result for each run, or None if stopped.
+  """
+  first = piece[0]
+  try:
+    with contextlib.closing(_driver(first)(piece)) as driver:
+      return _drive(driver, checkpoint, carry_on)
+  except errors.Error as error:
+    raise type(error)(f'{_name(first)}: {error}') from error
+  except Exception as error:
+    raise errors.RunError(
+      f'{_name(first)}: {type(error).__name__}: {error}'
+    ) from error
+
+
+def run_remotely(piece: Piece) -> list[store.Result] | None:
+  """`run_piece`, in a worker process that exists to run pieces."""
+  xla.tune_for_small_models()
+  return run_piece(piece)
+
+
+def _name(run: runs_lib.Run) -> str:
+  return f'{run.label} on {run.setup.env}, seed {run.seed}'
+
+
+def _drive(
+  driver: Any,
+  checkpoint: pathlib.Path | None,
+  carry_on: Callable[[float], bool],
+) -> list[store.Result] | None:
+  def state() -> dict[str, Any]:
+    return {
+      'driver': driver.save(),
+      'curves': [c.save() for c in driver.curves],
+    }
+
+  started = saved_at = time.monotonic()
+  if checkpoint and checkpoint.exists():
+    header, arrays = storage.read(checkpoint, 'progress')
+    saved = storage.nest(state(), arrays)
+    driver.restore(saved['driver'])
+    for curve, saved_curve in zip(driver.curves, saved['curves'], strict=True):
+      curve.restore(saved_curve)
+    started -= header['seconds']
+
+  while (done := min(curve.progress for curve in driver.curves)) < 1:
+    stop = not carry_on(done)
+    if (
+      checkpoint
+      and done
+      and (stop or time.monotonic() - saved_at > CHECKPOINT_SECONDS)
+    ):
+      header = {'seconds': time.monotonic() - started}
+      storage.write(checkpoint, 'progress', header, state())
+      saved_at = time.monotonic()
+    if stop:
+      return None
+    driver.advance()
+  seconds = (time.monotonic() - started) / len(driver.curves)
+  return [
+    store.Result(**curve.arrays(), seconds=seconds) for curve in driver.curves
+  ]

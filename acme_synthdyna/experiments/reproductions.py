@@ -1,0 +1,142 @@
+"""The protocols behind `synthdyna reproduce`: whom to run, and what to draw."""
+
+from collections.abc import Callable, Sequence
+import dataclasses
+import pathlib
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from acme_synthdyna import errors
+from acme_synthdyna import storage
+from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments import figures
+from acme_synthdyna.experiments import plots
+from acme_synthdyna.experiments import results
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import tables
+
+Entry, Setup = runs_lib.Entry, runs_lib.Setup
+
+
+class Protocol(NamedTuple):
+  """Agents on setups, over seeds from 0, and the figure that they make."""
+
+  draw: Callable[[pd.DataFrame], figures.Drawn]
+  comparisons: Sequence[tuple[Sequence[str | Entry], Setup]]
+  seeds: int = 30
+
+
+_PAPER = 'td', 'all_experience_dyna', 'stable_experience_dyna', 'synthdyna'
+_TRACKERS = (
+  *_PAPER,
+  'td_lambda',
+  'tdrc',
+  'forgetful_lstd',
+  'replay_dyna',
+  'recent_experience_dyna',
+  'linear_dyna',
+  'gradient_dyna',
+  'contextual_synthdyna',
+  'bayes_filter',
+)
+_ABLATIONS = (
+  'contextual_untrained',
+  'contextual_no_context',
+  'contextual_one_step',
+)
+_MODEL_CLASSES = (
+  Entry('td', label='TD on real data'),
+  Entry('gradient_dyna', {'weight_model': False}, 'linear model'),
+  Entry('gradient_dyna_mlp', {'weight_model': False}, 'MLP model'),
+  Entry('gradient_dyna', label='linear model, weighted by the ratios'),
+)
+_BAIRD = (
+  'linear_dyna',
+  'linear_dyna_mlp',
+  'gradient_dyna',
+  'gradient_dyna_mlp',
+  'td',
+  'tdrc',
+)
+_OFF_POLICY = 'gradient_dyna', 'gradient_dyna_mlp', 'tdrc'
+_CONTROL = (
+  'q_learning',
+  'replay_dyna_q',
+  'gradient_dyna_control',
+  'synthdyna_q',
+  'acme_dqn',
+)
+
+FIGURES = {
+  'hallway': Protocol(figures.hallway, [(_PAPER, Setup('hallway'))]),
+  'baird': Protocol(figures.baird, [(_BAIRD, Setup('baird'))]),
+  'model_class': Protocol(
+    figures.model_class,
+    [(_MODEL_CLASSES, Setup('two_states', metric='start_value'))],
+  ),
+  'off_policy': Protocol(
+    figures.off_policy,
+    [(_OFF_POLICY, Setup(env)) for env in ('four_rooms', 'mountain_car')],
+    seeds=5,
+  ),
+  'tracking': Protocol(
+    figures.tracking,
+    [
+      (_TRACKERS + _ABLATIONS, Setup('hallway')),
+      (_TRACKERS, Setup('three_regime_hallway')),
+      (_TRACKERS, Setup('large_hallway')),
+      (_TRACKERS, Setup('dense_hallway')),
+    ],
+  ),
+  # Every agent runs in Acme's loop, so that wall times compare.
+  'control': Protocol(
+    figures.control,
+    [
+      (_CONTROL, Setup('steerable_hallway', episodes=2_400, runner='acme')),
+      (_CONTROL, Setup('bsuite:catch/0', episodes=1_000, runner='acme')),
+    ],
+    seeds=10,
+  ),
+}
+
+
+@plots.styled
+def reproduce(
+  name: str,
+  output_dir: storage.Path,
+  *,
+  seeds: int | None = None,
+  episodes: int | None = None,
+  **options: Any,
+) -> list[pd.DataFrame]:
+  """Runs a protocol, and writes its figure and tables beside its results.
+
+  Args:
+    name: a key of `FIGURES`, and the name of the figure's files.
+    output_dir: where all of it goes.
+    seeds: another number of seeds than the protocol's.
+    episodes: another length than the protocol's.
+    **options: `scheduler` and `progress`, as for `run`.
+
+  Returns:
+    The tables.
+  """
+  if name not in FIGURES:
+    raise errors.unknown('figure', name, FIGURES)
+  protocol, output_dir = FIGURES[name], pathlib.Path(output_dir).expanduser()
+  length: dict[str, Any] = {} if episodes is None else {'episodes': episodes}
+  summary = comparisons.run_all(
+    [
+      (agents, dataclasses.replace(setup, **length))
+      for agents, setup in protocol.comparisons
+    ],
+    output_dir,
+    seeds=range(protocol.seeds if seeds is None else seeds),
+    **options,
+  )
+  figure, made = protocol.draw(results.with_traces(summary))
+  plots.save(figure, output_dir / name)
+  for table_name, table in made.items():
+    tables.save(table, output_dir / table_name)
+  return list(made.values())

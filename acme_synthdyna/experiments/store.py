@@ -1,0 +1,263 @@
+"""A folder of results, which one command at a time adds to.
+
+`runs/` holds a file for each finished run, and is the truth: `summary.csv` is
+made again from it. `experiment.json` records what the runs must agree on.
+"""
+
+from collections.abc import Mapping, Sequence
+import contextlib
+from importlib import metadata
+import json
+import pathlib
+import platform
+from typing import Any, NamedTuple
+
+import filelock
+import numpy as np
+import pandas as pd
+
+import acme_synthdyna
+from acme_synthdyna import errors
+from acme_synthdyna import storage
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import tuning
+
+MANIFEST = 'experiment.json'
+SUMMARY_COLUMNS = (
+  'agent env seed status metric final overall episodes steps phase settings'
+).split()
+_PACKAGES = 'dm-acme', 'jax', 'jaxlib', 'dm-haiku', 'optax', 'rlax', 'numpy'
+
+
+class Result(NamedTuple):
+  """A finished run's curve, and the wall time that it took."""
+
+  episode_length: np.ndarray
+  score: np.ndarray
+  seconds: float
+
+
+def read_manifest(directory: pathlib.Path) -> dict[str, Any]:
+  """A folder's record of its setups, settings and versions."""
+  path = directory / MANIFEST
+  with storage.reading(path, 'experiment'):
+    manifest = json.loads(path.read_text('utf-8-sig'))
+  storage.check_stamp(path, 'experiment', manifest)
+  return manifest
+
+
+def run_files(directory: pathlib.Path) -> list[pathlib.Path]:
+  """The files of a folder's finished runs."""
+  return sorted((directory / 'runs').glob('[!.]*.npz'))
+
+
+def summarize(manifest: Mapping[str, Any], rows: list[dict]) -> pd.DataFrame:
+  """Run headers as a table, in the order in which their agents were named."""
+  claims = {
+    (env, label): (position, claim)
+    for env, task in manifest['tasks'].items()
+    for position, (label, claim) in enumerate(task['agents'].items())
+  }
+  envs = list(manifest['tasks'])
+
+  def finish(row: dict) -> tuple[tuple, dict]:
+    if (row['env'], row['agent']) not in claims:
+      raise errors.StorageError(
+        f'A stored run of {row["agent"]} on {row["env"]} is not in {MANIFEST}.'
+      )
+    position, claim = claims[row['env'], row['agent']]
+    phase, settings = row['phase'], json.dumps(row['settings'])
+    if phase == 'report' and row['settings'] != claim['settings']:
+      phase = 'superseded'  # A wider grid has since found another winner.
+    order = envs.index(row['env']), phase, position, settings, row['seed']
+    return order, row | {'phase': phase, 'settings': settings}
+
+  ordered = sorted(map(finish, rows), key=lambda pair: pair[0])
+  frame = pd.DataFrame([row for _, row in ordered])
+  columns = dict.fromkeys([*SUMMARY_COLUMNS, *frame.columns])
+  return frame.reindex(columns=list(columns)).astype(
+    {'final': float, 'overall': float}
+  )
+
+
+def write_text(path: pathlib.Path, text: str) -> None:
+  """Writes a text file atomically."""
+  with storage.atomic(path) as file:
+    file.write(text.encode())
+
+
+class Store:
+  """Holds a folder's lock while open, and writes `summary.csv` on closing.
+
+  Attributes:
+    directory: the folder.
+    headers: each finished run's header, by its key.
+  """
+
+  def __init__(self, directory: storage.Path):
+    self.directory = pathlib.Path(directory).expanduser()
+    self.headers: dict[str, dict[str, Any]] = {}
+    self._manifest = storage.stamp('experiment', {'versions': [], 'tasks': {}})
+    self._lock = filelock.FileLock(self.directory / '.lock', timeout=0)
+
+  def __enter__(self) -> 'Store':
+    try:
+      self.directory.mkdir(parents=True, exist_ok=True)
+      self._lock.acquire()
+    except filelock.Timeout as error:
+      raise errors.StorageError(
+        f'Another command is writing to {self.directory}. Wait for it, or '
+        'use another output folder.'
+      ) from error
+    except OSError as error:
+      raise errors.StorageError(
+        f'Cannot write to {self.directory}: {error.strerror}.'
+      ) from error
+    try:
+      self._read()
+    except BaseException:
+      self._lock.release()
+      raise
+    return self
+
+  def _read(self) -> None:
+    if (self.directory / MANIFEST).exists():
+      self._manifest = read_manifest(self.directory)
+    elif (self.directory / 'summary.csv').exists() or run_files(self.directory):
+      raise errors.StorageError(
+        f'{self.directory} holds results but no {MANIFEST}, so they may be '
+        "another program's. Use another output folder."
+      )
+    for folder in '.', 'runs', 'checkpoints':
+      pattern = f'.{"?" * 32}{storage.PARTIAL_SUFFIX}'
+      for leftover in (self.directory / folder).glob(pattern):
+        leftover.unlink()
+    for path in run_files(self.directory):
+      self.headers[path.stem] = storage.read(path, 'run')[0]
+
+  def __exit__(self, kind: type | None, *_: object) -> None:
+    # After a failure, the first error is the one that names the cause.
+    quiet = (errors.StorageError,) if kind else ()
+    try:
+      with contextlib.suppress(*quiet):
+        if self.headers:
+          table = self.summary()[SUMMARY_COLUMNS]
+          write_text(self.directory / 'summary.csv', table.to_csv(index=False))
+    finally:
+      self._lock.release()
+
+  def summary(self, runs: Sequence[runs_lib.Run] | None = None) -> pd.DataFrame:
+    """A row for each of `runs`, or for every finished run."""
+    keys = self.headers if runs is None else {run.key for run in runs}
+    rows = [self.headers[key] | {'path': str(self._path(key))} for key in keys]
+    return summarize(self._manifest, rows)
+
+  def _path(self, key: str) -> pathlib.Path:
+    return self.directory / 'runs' / f'{key}.npz'
+
+  def check_seeds(self, runs: Sequence[runs_lib.Run]) -> None:
+    """Refuses to let one agent both tune and report on a seed."""
+    tuned = {(run.seed, run.phase == 'tune') for run in runs} | {
+      (header['seed'], header['phase'] == 'tune')
+      for header in self.headers.values()
+      if (header['env'], header['agent']) == (runs[0].setup.env, runs[0].label)
+    }
+    if shared := [seed for seed, tunes in tuned if (seed, not tunes) in tuned]:
+      raise errors.InputError(
+        f'Seed {min(shared)} would be used both to tune and to report.'
+      )
+
+  def write_winners(self) -> None:
+    """Writes each agent's settings where `run --settings_from` finds them."""
+    tasks = {
+      env: {label: claim['settings'] for label, claim in task['agents'].items()}
+      for env, task in self._manifest['tasks'].items()
+    }
+    document = storage.stamp('winners', {'tasks': tasks})
+    write_text(self.directory / tuning.WINNERS, json.dumps(document, indent=2))
+
+  def claim(
+    self, run: runs_lib.Run, grid: Mapping[str, Any] | None = None
+  ) -> None:
+    """Records an agent's setup and settings, or refuses to mix in new ones.
+
+    Args:
+      run: any run of the agent.
+      grid: a sweep's grid. Its settings may differ from the recorded ones.
+    """
+    env, tasks = run.setup.env, self._manifest['tasks']
+    stored = {h['agent'] for h in self.headers.values() if h['env'] == env}
+    if stored:
+      self._refuse_changes(env, tasks[env]['setup'], run.setup.record())
+    agents = tasks.get(env, {}).get('agents', {})
+    settings, swept = run.header()['settings'], sorted(grid or ())
+    if run.label in stored:
+      old = agents[run.label]
+      free = (
+        {*swept, *old['swept']} if grid is not None and old['swept'] else ()
+      )
+      self._refuse_changes(
+        f'{run.label} on {env}',
+        old['settings'] | {'agent': old['preset']},
+        settings | {'agent': run.agent},
+        free,
+      )
+      swept = sorted({*swept, *old['swept']}) if old['swept'] else []
+      if run.phase == 'tune':  # The last winner stands until the next is known.
+        settings = old['settings']
+    agents[run.label] = {
+      'preset': run.agent,
+      'settings': settings,
+      'swept': swept,
+    }
+    tasks[env] = {'setup': run.setup.record(), 'agents': agents}
+
+  def _refuse_changes(
+    self, what: str, old: dict, new: dict, free: Any = ()
+  ) -> None:
+    changes = [
+      f'{name} is {old.get(name)} there and {value} here'
+      for name, value in new.items()
+      if name not in free and old.get(name) != value
+    ]
+    if changes:
+      raise errors.StorageError(
+        f'{self.directory} holds results for {what} with other settings: '
+        f'{"; ".join(changes)}. Use another output folder.'
+      )
+
+  def commit(self) -> None:
+    """Writes what has been claimed, and the versions in use."""
+    versions = {
+      'acme_synthdyna': acme_synthdyna.__version__,
+      'python': platform.python_version(),
+      **{name: _version(name) for name in _PACKAGES},
+    }
+    if versions not in self._manifest['versions']:
+      self._manifest['versions'].append(versions)
+    write_text(self.directory / MANIFEST, json.dumps(self._manifest, indent=2))
+
+  def add(self, run: runs_lib.Run, result: Result) -> None:
+    """Stores a finished run."""
+    lengths, scores, seconds = result
+    window = run.setup.load().final_episodes or max(len(scores) // 10, 1)
+    diverged = bool(np.isnan(scores[-1]))
+    header = run.header() | {
+      'status': 'diverged' if diverged else 'ok',
+      'metric': run.metric,
+      'final': None if diverged else scores[-window:].mean(dtype=float),
+      'overall': None if diverged else scores.mean(dtype=float),
+      'episodes': len(scores),
+      'steps': int(lengths.sum()),
+      'final_episodes': window,
+      'seconds': seconds,
+    }
+    lengths = lengths.astype(np.min_scalar_type(lengths.max()))
+    arrays = {'episode_length': lengths, 'score': scores}
+    storage.write(self._path(run.key), 'run', header, arrays)
+    self.headers[run.key] = header
+
+
+def _version(package: str) -> str | None:
+  """None where a package is on the path but not installed, as a checkout is."""
+  return next((d.version for d in metadata.distributions(name=package)), None)

@@ -1,0 +1,209 @@
+"""Tunes each agent on one set of seeds, and reports its winner on another."""
+
+from collections.abc import Mapping, Sequence
+import dataclasses
+import itertools
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from acme_synthdyna import errors
+from acme_synthdyna import storage
+from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments import execution
+from acme_synthdyna.experiments import metrics
+from acme_synthdyna.experiments import plots
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import store as store_lib
+from acme_synthdyna.experiments import tuning
+
+CRITERIA = 'final', 'overall'
+
+
+class Winner(NamedTuple):
+  """An agent's best grid point.
+
+  Attributes:
+    settings: its values, with the settings that were held fixed.
+    edges: the settings whose best value is at an end of their grid.
+    points: a row for each grid point, with its values, its `diverged` runs and
+      its mean `score`, which is NaN if there are any.
+    metric: what the score measures.
+  """
+
+  settings: dict[str, Any]
+  edges: list[str]
+  points: pd.DataFrame
+  metric: str
+
+
+class Sweep(NamedTuple):
+  """The winners by agent, and a row for each of their runs on fresh seeds."""
+
+  winners: dict[str, Winner]
+  summary: pd.DataFrame
+
+
+def sweep(
+  agents: comparisons.Agents,
+  setup: runs_lib.Setup | str,
+  output_dir: storage.Path,
+  *,
+  grid: Mapping[str, Sequence[Any]] | None = None,
+  seeds: Sequence[int] = range(30),
+  tuning_seeds: Sequence[int] = range(1000, 1010),
+  criterion: str = 'final',
+  scheduler: str | None = None,
+  progress: bool = False,
+) -> Sweep:
+  """Runs a grid search, skipping the runs that `output_dir` has already.
+
+  The winner has the fewest diverged runs and, among those, the best mean score.
+
+  Args:
+    agents: names or entries. One without a grid gets its built-in grid.
+    setup: the task, or its name.
+    output_dir: where the results, `best.json` and the sensitivity figure go.
+    grid: values to try, for every agent that has the setting.
+    seeds: the seeds on which each winner is reported.
+    tuning_seeds: the seeds on which it is chosen.
+    criterion: the score to compare, 'final' or 'overall'.
+    scheduler: the address of a Dask scheduler; this machine if absent.
+    progress: whether to draw progress bars.
+
+  Returns:
+    The winners, and their results.
+  """
+  if criterion not in CRITERIA:
+    raise errors.unknown('criterion', criterion, CRITERIA)
+  setup = comparisons.as_setup(setup)
+  lists = {name: list(values) for name, values in (grid or {}).items()}
+  entries = tuning.assign(comparisons.as_entries(agents), lists)
+  entries = [_complete(setup, entry) for entry in entries]
+  count = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
+  comparisons.check_size(count * len(tuning_seeds))
+  comparisons.check_size(len(entries) * len(seeds))
+
+  def runs_of(
+    entry: runs_lib.Entry, point: Mapping, seeds: Sequence[int], phase: str
+  ) -> list[runs_lib.Run]:
+    return comparisons.make_runs(
+      setup, entry, {**entry.settings, **point}, seeds, phase
+    )
+
+  trials = {
+    entry.name: [
+      runs_of(entry, point, tuning_seeds, 'tune') for point in _points(entry)
+    ]
+    for entry in entries
+  }
+  options: dict[str, Any] = {'scheduler': scheduler, 'progress': progress}
+  with store_lib.Store(output_dir) as store:
+    for entry in entries:
+      store.claim(trials[entry.name][0][0], entry.grid)
+      store.check_seeds(
+        trials[entry.name][0]
+        + runs_of(entry, _points(entry)[0], seeds, 'report')
+      )
+    store.commit()
+    tuning_runs = [
+      r for groups in trials.values() for group in groups for r in group
+    ]
+    execution.execute(tuning_runs, store, **options)
+
+    winners, runs = {}, []
+    for entry in entries:
+      winners[entry.name] = _choose(entry, trials[entry.name], store, criterion)
+      runs += runs_of(entry, winners[entry.name].settings, seeds, 'report')
+      store.claim(runs[-1], entry.grid)
+    store.commit()
+    execution.execute(runs, store, **options)
+    store.write_winners()
+    if curves := {
+      name: w.points for name, w in winners.items() if len(w.points) > 1
+    }:
+      figure = plots.sensitivity(
+        curves, {n: w.metric for n, w in winners.items()}, criterion
+      )
+      plots.save(
+        figure, store.directory / f'sensitivity_{runs_lib.slug(setup.env)}'
+      )
+    return Sweep(winners, store.summary(runs))
+
+
+def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
+  """Fills in the built-in grid, or the tuned settings around the user's grid."""
+  if entry.grid:
+    base = tuning.tuned_settings(setup, entry)
+  else:
+    preset_grid = {name: list(v) for name, v in entry.load().grid.items()}
+    base = tuning.task_grid(setup, entry) or preset_grid
+  given = {
+    **entry.settings,
+    **{name: list(v) for name, v in entry.grid.items()},
+  }
+  entry = tuning.with_values(entry, base | given)
+  for name, values in entry.grid.items():
+    if not values:
+      raise errors.InputError(f'The grid for {name} is empty.')
+  return entry
+
+
+def _points(entry: runs_lib.Entry) -> list[dict[str, Any]]:
+  return [
+    dict(zip(entry.grid, values, strict=True))
+    for values in itertools.product(*entry.grid.values())
+  ]
+
+
+def _choose(
+  entry: runs_lib.Entry,
+  trials: list[list[runs_lib.Run]],
+  store: store_lib.Store,
+  criterion: str,
+) -> Winner:
+  scores = np.ma.masked_invalid(
+    np.array(
+      [[store.headers[r.key][criterion] for r in runs] for runs in trials],
+      float,
+    )
+  )
+  diverged = np.ma.count_masked(scores, axis=1)
+  metric = trials[0][0].metric
+  costs = (metrics.sign(metric) * scores.mean(axis=1)).filled(np.inf)
+  points = _points(entry)
+  best = points[np.lexsort((costs, diverged))[0]]
+  table = pd.DataFrame(points, dtype=object)
+  table['diverged'] = diverged
+  table['score'] = scores.filled(np.nan).mean(axis=1)
+  edges = [
+    name
+    for name in best
+    if _at_edge(trials[0][0], name, best[name], entry.grid[name])
+  ]
+  return Winner({**entry.settings, **best}, edges, table, metric)
+
+
+def _at_edge(
+  run: runs_lib.Run, name: str, best: Any, values: Sequence[Any]
+) -> bool:
+  """Whether `best` ends a numeric grid that could be extended past it."""
+  ordered = sorted(
+    {
+      v
+      for v in values
+      if isinstance(v, numbers.Real) and not isinstance(v, bool)
+    }
+  )
+  if len(ordered) < 2 or best not in (ordered[0], ordered[-1]):
+    return False
+  nudge = 1 if isinstance(getattr(run.config, name), int) else 1e-12
+  beyond = best + nudge if best == ordered[-1] else best - nudge
+  try:
+    dataclasses.replace(run.config, **{name: beyond})
+  except errors.InputError:
+    return False
+  return True

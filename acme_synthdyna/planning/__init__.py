@@ -1,0 +1,1 @@
+"""Pure pieces that agents share, and the loop that drives an algorithm."""

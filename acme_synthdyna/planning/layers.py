@@ -1,0 +1,32 @@
+"""The Haiku layer that the models are made of."""
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+
+
+class Dense(hk.Module):
+  """`hk.Linear`, written so that small products fuse with what surrounds them."""
+
+  def __init__(self, size: int, scale: float = 1.0, with_bias: bool = True):
+    """Builds a layer whose weights start at `scale` times the usual size."""
+    super().__init__()
+    self._size = size
+    self._scale = scale
+    self._with_bias = with_bias
+
+  def __call__(self, inputs: jax.Array) -> jax.Array:
+    fan_in = inputs.shape[-1]
+    init = hk.initializers.TruncatedNormal(self._scale / max(fan_in, 1) ** 0.5)
+    weights = hk.get_parameter(
+      'w', [fan_in, self._size], init=init if self._scale else jnp.zeros
+    )
+    import os
+
+    if os.environ.get('MUL'):
+      outputs = jnp.sum(inputs[..., None] * weights, axis=-2)
+    else:
+      outputs = jnp.matmul(inputs, weights, precision='highest')
+    if self._with_bias:
+      outputs += hk.get_parameter('b', [self._size], init=jnp.zeros)
+    return outputs

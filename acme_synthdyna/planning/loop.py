@@ -1,0 +1,319 @@
+"""The one loop that both drivers run an algorithm through.
+
+It owns the schedule, the random draws and the watch for divergence, and may
+start and stop anywhere within a training period.
+"""
+
+from collections.abc import Callable
+import functools
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy import typing as npt
+
+from acme_synthdyna import errors
+from acme_synthdyna import streams
+from acme_synthdyna import types
+from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import rows
+from acme_synthdyna.planning import value_updates
+
+# Weights have diverged once they are this many times what the rewards and the
+# starting weights could explain.
+DIVERGENCE_FACTOR = 1e4
+MAX_STATE_BYTES = 4 * 2**30
+
+Algorithm = algorithm_lib.Algorithm
+State = algorithm_lib.State
+
+# Takes its own state, the learner's and an index into the block. Returns its
+# next state, a transition, and facts that go to the metrics alone.
+Source = Callable[[Any, State, jax.Array], tuple[Any, types.Transition, Any]]
+
+
+class Probe(NamedTuple):
+  """Takes `size` measurements of the learner as each episode ends."""
+
+  measure: Callable[[Algorithm, State], jax.Array]
+  size: int
+
+
+class Steps(NamedTuple):
+  """What the metrics need of each step.
+
+  Attributes:
+    reward: the transition's reward.
+    discount: the agent's discount times `dm_env`'s.
+    ratio: the importance ratio.
+    first: whether the step began an episode.
+    last: whether it ended one.
+    prediction: the value of its first state, before the update.
+    next_prediction: that of its next state, after it. NaN once diverged.
+    probe: the probe's measurements, where `last`.
+    facts: whatever the source added.
+  """
+
+  reward: types.Array
+  discount: types.Array
+  ratio: types.Array
+  first: types.Array
+  last: types.Array
+  prediction: types.Array
+  next_prediction: types.Array
+  probe: types.Array
+  facts: Any = ()
+
+
+def steps_layout(probe: Probe | None, facts: Any = ()) -> rows.Layout:
+  """How `interact` packs each step's record."""
+  real, truth = np.float32(0), np.False_
+  measured = np.zeros(probe.size if probe else 0, np.float32)
+  return rows.Layout(
+    Steps(real, real, real, truth, truth, real, real, measured, facts)
+  )
+
+
+def initial_weights(
+  algorithm: Algorithm, weights: npt.ArrayLike | None
+) -> np.ndarray:
+  """Checks the user's starting weights, which default to zeros."""
+  size = algorithm.num_weights
+  array = np.array(0 if weights is None else weights, np.float32).ravel()
+  if len(array) not in (1, size) or not np.isfinite(array).all():
+    raise errors.InputError(
+      f'initial_weights must be 1 or {size} finite numbers, not {array}.'
+    )
+  return np.resize(array, size)
+
+
+def init(
+  algorithm: Algorithm, seed: types.Array, weights: types.Array
+) -> State:
+  """The state before any experience."""
+  weights = jnp.float32(weights)
+  memory, model = algorithm.init(weights, jax.random.PRNGKey(seed))
+  zero = jnp.float32(0)
+  return State(
+    weights=weights,
+    memory=memory,
+    model=model,
+    scale=algorithm_lib.Scale(zero, zero, zero + 1, jnp.abs(weights).max()),
+    step=jnp.int32(0),
+    seed=jnp.uint32(seed),
+    diverged=jnp.bool_(False),
+  )
+
+
+@functools.lru_cache(maxsize=256)
+def state_bytes(algorithm: Algorithm) -> int:
+  """The size of one run's state, which is refused if past the limit."""
+  weights = jax.ShapeDtypeStruct((algorithm.num_weights,), np.float32)
+  state = jax.eval_shape(functools.partial(init, algorithm, 0), weights)
+  size = sum(
+    math.prod(leaf.shape) * leaf.dtype.itemsize
+    for leaf in jax.tree_util.tree_leaves(state)
+  )
+  if size > MAX_STATE_BYTES:
+    raise errors.InputError(
+      f'With {algorithm.problem.num_features:,} features this agent needs '
+      f'{size / 2**30:,.1f} GiB, and the limit is {MAX_STATE_BYTES >> 30} '
+      f'GiB. Change {algorithm.sized_by}.'
+    )
+  return size
+
+
+def floats_per_step(algorithm: Algorithm) -> int:
+  """How many random numbers a block holds for each of its steps."""
+  training = sum(algorithm.train_noise) // max(algorithm.train_period, 1)
+  return sum(algorithm.update_noise) + training
+
+
+def advance(
+  algorithm: Algorithm,
+  state: State,
+  transitions: types.Transition,
+  count: types.Array | None = None,
+  probe: Probe | None = None,
+) -> tuple[State, jax.Array]:
+  """Learns from the first `count` of a block of transitions, or from them all.
+
+  Args:
+    algorithm: the algorithm.
+    state: its state.
+    transitions: a block, with time as the leading axis.
+    count: how many are real; the rest is padding.
+    probe: measures the learner as each episode ends.
+
+  Returns:
+    The new state, and a row of `steps_layout(probe)` for each transition.
+  """
+  size = len(transitions.reward)
+  state, _, steps = interact(
+    algorithm,
+    state,
+    source=lambda _, __, index: ((), _at(transitions, index), ()),
+    world=(),
+    size=size,
+    count=size if count is None else count,
+    probe=probe,
+  )
+  return state, steps
+
+
+def interact(
+  algorithm: Algorithm,
+  state: State,
+  *,
+  source: Source,
+  world: Any,
+  size: int,
+  count: types.Array,
+  probe: Probe | None = None,
+  facts: Any = (),
+) -> tuple[State, Any, jax.Array]:
+  """Like `advance`, for experience that may depend on what has been learned.
+
+  Under `vmap`, keep `state.step` and `count` unbatched: a branch on a batched
+  value runs both of its sides.
+
+  Args:
+    algorithm: the algorithm.
+    state: its state.
+    source: makes each transition.
+    world: the source's state.
+    size: the most steps in a call.
+    count: the steps to take.
+    probe: measures the learner as each episode ends.
+    facts: an example of the facts that `source` returns.
+
+  Returns:
+    The two new states, and [size] rows of `steps_layout(probe, facts)`.
+  """
+  layout = steps_layout(probe, facts)
+  period = algorithm.train_period
+  update_noise = draw_noise(
+    state.seed,
+    streams.Stream.PLANNING,
+    state.step,
+    size,
+    algorithm.update_noise,
+  )
+  trained = state.step // max(period, 1)
+  train_noise = draw_noise(
+    state.seed,
+    streams.Stream.TRAINING,
+    trained,
+    math.ceil(size / max(period, 1)),
+    algorithm.train_noise,
+  )
+
+  def step(index: jax.Array, carry: tuple) -> tuple:
+    state, world, records = carry
+    world, transition, step_facts = source(world, state, index)
+    state, record = learn(
+      algorithm,
+      state,
+      transition,
+      _at(update_noise, index),
+      lambda number: _at(train_noise, number - trained),
+      probe,
+    )
+    row = layout.pack(record._replace(facts=step_facts))
+    return (
+      state,
+      world,
+      jax.lax.dynamic_update_index_in_dim(records, row, index, 0),
+    )
+
+  records = jnp.zeros((size, layout.width), jnp.float32)
+  return jax.lax.fori_loop(0, count, step, (state, world, records))
+
+
+def learn(
+  algorithm: Algorithm,
+  state: State,
+  transition: types.Transition,
+  noise: algorithm_lib.Noise,
+  train_noise: Callable[[jax.Array], algorithm_lib.Noise],
+  probe: Probe | None = None,
+) -> tuple[State, Steps]:
+  """One step of the schedule; `train_noise` takes a training step's number."""
+  prediction = algorithm.value(state, transition.features)
+  state = state._replace(scale=_widen(state.scale, transition))
+  state = algorithm.update(state, transition, noise)
+  state = state._replace(step=state.step + 1)
+  if period := algorithm.train_period:
+    model = jax.lax.cond(
+      state.step % period == 0,
+      lambda: algorithm.train(state, train_noise(state.step // period - 1)),
+      lambda: state.model,
+    )
+    state = state._replace(model=model)
+
+  next_prediction = algorithm.value(state, transition.next_features)
+  sound = _is_bounded(state, algorithm.config.discount)
+  diverged = state.diverged | ~(sound & jnp.isfinite(next_prediction))
+  measured = jnp.zeros(probe.size if probe else 0, jnp.float32)
+  if probe:
+    measured = jax.lax.cond(
+      transition.last, lambda: probe.measure(algorithm, state), lambda: measured
+    )
+  return state._replace(diverged=diverged), Steps(
+    reward=transition.reward,
+    discount=algorithm.config.discount * transition.discount,
+    ratio=transition.ratio,
+    first=transition.first,
+    last=transition.last,
+    prediction=prediction,
+    next_prediction=jnp.where(diverged, jnp.nan, next_prediction),
+    probe=measured,
+  )
+
+
+def draw_noise(
+  seed: types.Array,
+  stream: streams.Stream,
+  first: types.Array,
+  count: int,
+  sizes: algorithm_lib.Noise,
+) -> algorithm_lib.Noise:
+  """`count` draws of noise at once, which is far cheaper than one by one."""
+  if not sum(sizes):
+    return algorithm_lib.Noise(None, None)
+  draws = streams.uniform(seed, int(stream), first, count, sum(sizes))
+  return algorithm_lib.Noise(
+    draws[:, : sizes.uniform], streams.to_normal(draws[:, sizes.uniform :])
+  )
+
+
+def _at(block: types.Tree, index: jax.Array) -> types.Tree:
+  return jax.tree_util.tree_map(
+    lambda x: jax.lax.dynamic_index_in_dim(x, index, keepdims=False), block
+  )
+
+
+def _widen(
+  scale: algorithm_lib.Scale, transition: types.Transition
+) -> algorithm_lib.Scale:
+  squared_norm = jnp.maximum(
+    value_updates.dot(transition.features, transition.features),
+    value_updates.dot(transition.next_features, transition.next_features)
+    * transition.discount,
+  )
+  return scale._replace(
+    feature=jnp.maximum(scale.feature, jnp.sqrt(squared_norm)),
+    reward=jnp.maximum(scale.reward, jnp.abs(transition.reward)),
+    ratio=jnp.maximum(scale.ratio, transition.ratio),
+  )
+
+
+def _is_bounded(state: State, discount: types.Array) -> jax.Array:
+  horizon = 1 / jnp.maximum(1 - discount, 1 / jnp.float32(state.step))
+  scale = state.scale
+  explained = (
+    scale.initial_weight + horizon * scale.reward_unit / scale.feature_unit
+  )
+  return jnp.abs(state.weights).mean() <= DIVERGENCE_FACTOR * explained

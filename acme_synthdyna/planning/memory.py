@@ -1,0 +1,70 @@
+"""A fixed-size memory of records, updated in place under `jit`."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import streams
+from acme_synthdyna import types
+from acme_synthdyna.planning import rows as rows_lib
+
+
+class MemoryState(NamedTuple):
+  """[capacity + 1, width] rows, and how many records were ever added."""
+
+  rows: jax.Array
+  count: jax.Array
+
+
+class Memory:
+  """Keeps the latest `capacity` records shaped like `example`."""
+
+  def __init__(self, example: types.Tree, capacity: int):
+    self._layout = rows_lib.Layout(example)
+    self._capacity = capacity
+
+  def init(self) -> MemoryState:
+    """An empty memory, which reads as zeros."""
+    shape = self._capacity + 1, self._layout.width
+    return MemoryState(jnp.zeros(shape, jnp.float32), jnp.int32(0))
+
+  def size(self, state: MemoryState) -> jax.Array:
+    """How many records are held."""
+    return jnp.minimum(state.count, self._capacity)
+
+  def add(
+    self, state: MemoryState, record: types.Tree, keep: types.Array = True
+  ) -> MemoryState:
+    """Adds a record, if `keep`, in place of the oldest once full."""
+    slot = jnp.where(keep, state.count % self._capacity, self._capacity)
+    return MemoryState(self._write(state, slot, record), state.count + keep)
+
+  def add_to_reservoir(
+    self, state: MemoryState, record: types.Tree, draw: jax.Array
+  ) -> MemoryState:
+    """Adds a record so that those held stay a uniform sample of them all."""
+    slot = jnp.where(
+      state.count < self._capacity,
+      state.count,
+      jnp.minimum(streams.to_index(draw, state.count + 1), self._capacity),
+    )
+    return MemoryState(self._write(state, slot, record), state.count + 1)
+
+  def _write(
+    self, state: MemoryState, slot: jax.Array, record: types.Tree
+  ) -> jax.Array:
+    # Unwanted records go to a spare last row, since a branch would copy.
+    row = self._layout.pack(record)
+    return jax.lax.dynamic_update_index_in_dim(state.rows, row, slot, 0)
+
+  def read(self, state: MemoryState, index: jax.Array) -> types.Tree:
+    """The records at `index`, of any shape, where 0 is the oldest held."""
+    slot = (state.count - self.size(state) + index) % self._capacity
+    return self._layout.unpack(
+      state.rows.at[slot].get(mode='promise_in_bounds')
+    )
+
+  def sample(self, state: MemoryState, draw: jax.Array) -> types.Tree:
+    """The records that uniform draws pick, each held one equally likely."""
+    return self.read(state, streams.to_index(draw, self.size(state)))

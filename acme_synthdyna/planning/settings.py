@@ -1,0 +1,151 @@
+"""Frozen, validated settings, split into those that fix shapes and the rest.
+
+A setting made by `rate` or `fraction` is traced: changing it needs no new
+compilation, and an algorithm must not branch on it in Python.
+"""
+
+from collections.abc import Callable, Mapping
+import copy
+import dataclasses
+import math
+import numbers
+from typing import Any, NamedTuple, TypeVar
+
+from acme_synthdyna import errors
+from acme_synthdyna import streams
+
+ConfigT = TypeVar('ConfigT', bound='Config')
+
+
+class _Rule(NamedTuple):
+  """What a setting may be, and the plain Python type that holds it."""
+
+  description: str
+  accepts: Callable[[Any], bool]
+  convert: Callable[[Any], Any]
+
+
+def _field(default: Any, rule: _Rule) -> Any:
+  return dataclasses.field(default=default, metadata={'rule': rule})
+
+
+def _within(value: Any, low: float, high: float) -> bool:
+  is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+  return is_number and low <= value <= high and math.isfinite(value)
+
+
+def rate(default: float | None) -> Any:
+  """A number of 0 or more; None too, if that is the default."""
+  description = 'a number of 0 or more' + ', or None' * (default is None)
+  return _field(
+    default, _Rule(description, lambda x: _within(x, 0, 1e30), float)
+  )
+
+
+def fraction(default: float) -> Any:
+  """A number from 0 to 1."""
+  return _field(
+    default, _Rule('a number from 0 to 1', lambda x: _within(x, 0, 1), float)
+  )
+
+
+def count(default: int, low: int = 1, high: int = streams.RESOLUTION) -> Any:
+  """A whole number from `low` to `high`."""
+  return _field(
+    default,
+    _Rule(
+      f'a whole number from {low} to {high:,}',
+      lambda x: _within(x, low, high) and x == int(x),
+      int,
+    ),
+  )
+
+
+def choice(default: Any, *others: Any) -> Any:
+  """One of a few values, the first by default."""
+  options = default, *others
+  description = f'one of {", ".join(map(str, options))}'
+  return _field(
+    default, _Rule(description, options.__contains__, type(default))
+  )
+
+
+def flag(default: bool) -> Any:
+  """True or False."""
+  return choice(default, not default)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config:
+  """The settings that every agent has.
+
+  Attributes:
+    discount: the discount, which multiplies `dm_env`'s.
+  """
+
+  discount: float = fraction(0.99)
+
+  def __post_init__(self) -> None:
+    for field in dataclasses.fields(self):
+      rule, value = field.metadata.get('rule'), getattr(self, field.name)
+      if rule is None or (value is None and field.default is None):
+        continue
+      if not rule.accepts(value):
+        raise errors.InputError(
+          f'{field.name} must be {rule.description}, not {value!r}.'
+        )
+      object.__setattr__(self, field.name, rule.convert(value))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StepConfig(Config):
+  """The settings of an agent that takes steps on its value weights.
+
+  Attributes:
+    step_size: used exactly as given. None picks one that suits the scale of
+      the features, and lowers it over time.
+  """
+
+  step_size: float | None = rate(None)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ControlConfig(Config):
+  """Marks an agent that chooses its own actions.
+
+  Attributes:
+    epsilon: the chance of a random action while training.
+  """
+
+  epsilon: float = fraction(0.1)
+
+
+def names(config: Config | type[Config]) -> list[str]:
+  """The names of a config's settings."""
+  return [field.name for field in dataclasses.fields(config)]
+
+
+def build(config_type: type[ConfigT], values: Mapping[str, Any]) -> ConfigT:
+  """Makes a config, and names the valid settings if one is unknown."""
+  for name in values:
+    if name not in names(config_type):
+      raise errors.unknown('setting', name, names(config_type))
+  return config_type(**values)
+
+
+def traced(config: Config) -> dict[str, float]:
+  """The settings that a compiled program takes as inputs."""
+  return {
+    field.name: getattr(config, field.name)
+    for field in dataclasses.fields(config)
+    if 'rule' in field.metadata
+    and isinstance(getattr(config, field.name), float)
+  }
+
+
+def unchecked(config: ConfigT, values: Mapping[str, Any]) -> ConfigT:
+  """A copy of `config` with `values`, which may be JAX tracers."""
+  config = copy.copy(config)
+  for name, value in values.items():
+    object.__setattr__(config, name, value)
+  return config

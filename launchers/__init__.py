@@ -1,0 +1,1 @@
+"""The programs behind `synthdyna`: flags in, one library call, a table out."""

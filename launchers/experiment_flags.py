@@ -1,0 +1,121 @@
+"""The flags that `run` and `sweep` share."""
+
+import dataclasses
+import pathlib
+from typing import Any
+
+from absl import flags
+
+from acme_synthdyna import errors
+
+_AGENT = flags.DEFINE_list(
+  'agent', None, 'Names from `synthdyna list`, or MODULE:NAME, with commas.'
+)
+ENV = flags.DEFINE_string(
+  'env',
+  'hallway',
+  'A name from `synthdyna list`, gymnasium:ID, bsuite:ID or MODULE:FUNCTION.',
+)
+SEEDS = flags.DEFINE_integer('seeds', 30, 'How many seeds to report on.')
+_FIRST_SEED = flags.DEFINE_integer('first_seed', 0, 'The first of them.')
+flags.DEFINE_integer('episodes', None, "A run's length; the task's by default.")
+flags.DEFINE_integer(
+  'steps', None, "A run's length in steps; it finishes its last episode."
+)
+flags.DEFINE_string(
+  'runner', 'compiled', "compiled, or acme for Acme's own loop."
+)
+_SET = flags.DEFINE_multi_string(
+  'set',
+  [],
+  'NAME=VALUE for all agents that have the setting, or AGENT.NAME=VALUE for one. Repeatable.',
+)
+_CONFIG = flags.DEFINE_string(
+  'config', None, 'A TOML file of settings, and of lists to sweep.'
+)
+flags.DEFINE_string(
+  'metric', None, "How to score prediction; the task's way by default."
+)
+flags.DEFINE_string(
+  'features', None, 'tiles, tiles:TILINGSxTILES or MODULE:FUNCTION.'
+)
+flags.DEFINE_string(
+  'policy',
+  None,
+  'The behaviour in prediction: uniform, P0,P1,... or MODULE:FUNCTION.',
+)
+flags.DEFINE_string(
+  'target_policy', None, 'The policy to learn the values of, in the same forms.'
+)
+flags.DEFINE_integer(
+  'episode_limit', None, 'Cuts episodes after this many steps, and carries on.'
+)
+_SCHEDULER = flags.DEFINE_string(
+  'scheduler', None, 'The address of a Dask scheduler to run on.'
+)
+_OUTPUT_DIR = flags.DEFINE_string(
+  'output_dir',
+  None,
+  'Where results go; by default a folder under results/ that is named for these flags.',
+)
+
+
+def seed_range(name: str, first: int, count: int) -> range:
+  """`count` seeds from `first` on."""
+  if count < 1:
+    raise errors.InputError(f'--{name} must be at least 1, not {count}.')
+  return range(first, first + count)
+
+
+def arguments(
+  command: str, extra_values: dict[str, Any] | None = None, base: Any = None
+) -> dict[str, Any]:
+  """The keywords of `experiments.run` or `sweep` that these flags give.
+
+  Args:
+    command: which of the two, for the default folder's name.
+    extra_values: settings and lists from the launcher's own flags.
+    base: maps an agent's name to the settings that it starts from.
+
+  Returns:
+    The keywords.
+  """
+  from acme_synthdyna.agents import registry
+  from acme_synthdyna.experiments import comparisons
+  from acme_synthdyna.experiments import runs
+  from acme_synthdyna.experiments import tuning
+
+  names = [name for name in _AGENT.value or () if name]
+  if not names:
+    raise errors.InputError(
+      f'Give --agent, from: {", ".join(registry.AGENTS)}.'
+    )
+  fields = [f.name for f in dataclasses.fields(runs.Setup) if f.name != 'task']
+  setup = runs.Setup(**{name: flags.FLAGS[name].value for name in fields})
+  fixed, extra_values = (
+    tuning.parse_flags(_SET.value, lists=False),
+    extra_values or {},
+  )
+  if both := sorted(fixed.keys() & extra_values.keys()):
+    raise errors.InputError(f'{both[0]} is given by both --set and --grid.')
+  entries = comparisons.as_entries(
+    runs.Entry(name, base(name) if base else {}) for name in names
+  )
+  if _CONFIG.value:
+    entries = tuning.assign(entries, tuning.read_config(_CONFIG.value))
+  entries = tuning.assign(entries, fixed | extra_values)
+
+  # Other settings get another folder, so that the default is never refused.
+  settings = {entry.name: entry.settings for entry in entries if entry.settings}
+  identity = runs.digest([setup.record(), repr(settings)])[:6]
+  default = pathlib.Path(
+    'results', f'{command}-{runs.slug(setup.env)}-{identity}'
+  )
+  return {
+    'agents': entries,
+    'setup': setup,
+    'output_dir': _OUTPUT_DIR.value or default,
+    'seeds': seed_range('seeds', _FIRST_SEED.value, SEEDS.value),
+    'scheduler': _SCHEDULER.value,
+    'progress': True,
+  }

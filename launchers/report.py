@@ -1,0 +1,52 @@
+"""Draws figures and tables from stored results, without running anything.
+
+  synthdyna report results/first results/second --baseline=td
+  synthdyna report results/control my_dqn=~/acme/my_dqn_runs
+
+An argument is a folder of results, or [LABEL=]PATH for a CSV log from Acme's
+CSVLogger, or for a folder with one such log for each run.
+"""
+
+import pathlib
+
+from absl import flags
+
+from acme_synthdyna.launchers import common
+
+_BASELINE = flags.DEFINE_string(
+  'baseline',
+  None,
+  "The agent to take differences from; each task's best by default.",
+)
+_ENV = flags.DEFINE_string('env', None, 'The task that the Acme logs ran on.')
+_FORMAT = flags.DEFINE_enum(
+  'format',
+  'terminal',
+  ['terminal', 'markdown', 'latex'],
+  'How to print the tables.',
+)
+_OUTPUT_DIR = flags.DEFINE_string(
+  'output_dir',
+  None,
+  'Where files go; report/ in the first folder of results by default.',
+)
+
+
+def main(*sources: str) -> None:
+  from acme_synthdyna.experiments import reports
+
+  runs = reports.gather(sources, _ENV.value)
+  first = (
+    pathlib.Path(runs['path'].iloc[0]).parents[1]
+    if 'path' in runs
+    else 'results'
+  )
+  output_dir = _OUTPUT_DIR.value or pathlib.Path(first, 'report')
+  common.print_tables(
+    reports.report(runs, output_dir, baseline=_BASELINE.value), _FORMAT.value
+  )
+  print(f'\nFigures and tables are in {output_dir}')
+
+
+if __name__ == '__main__':
+  common.launch(main, takes_arguments=True)
