@@ -98,3 +98,22 @@ def check_coverage(behaviour: Distribution, target: Distribution) -> None:
         f'The target policy takes action {action} where the behaviour policy '
         'never does, so its values cannot be learned.'
       )
+
+
+def acting_on(
+  action_values: Callable[[Any], np.ndarray], epsilon: float, num_actions: int
+) -> Callable[[Any], Distribution]:
+  """The checked epsilon-greedy policy, given an observation's action values."""
+  policy = checked(
+    lambda best: epsilon_greedy(np.array(best), np.float32(epsilon)),
+    num_actions,
+  )
+  # The probabilities depend only on which actions tie for the best.
+  for_ties = functools.lru_cache(maxsize=1024)(policy)
+
+  def call(observation: Any) -> Distribution:
+    values = action_values(observation).tolist()
+    best = max(values)
+    return for_ties(tuple([value == best for value in values]))
+
+  return call

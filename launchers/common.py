@@ -19,7 +19,12 @@ from acme_synthdyna import xla
 _TRACEBACK = flags.DEFINE_bool('traceback', False, 'Show where an error arose.')
 
 
-def launch(main: Callable[..., None], *, takes_arguments: bool = False) -> None:
+def launch(
+  main: Callable[..., None],
+  *,
+  takes_arguments: bool = False,
+  tune_xla: bool = True,
+) -> None:
   """Parses the flags and calls `main`, ending in one line if it fails."""
   if {'-h', '--help'} & set(sys.argv):
     print(sys.modules['__main__'].__doc__)
@@ -39,7 +44,8 @@ def launch(main: Callable[..., None], *, takes_arguments: bool = False) -> None:
 
   def guarded(argv: list[str]) -> None:
     logging.set_verbosity(logging.WARNING)
-    xla.tune_for_small_models()
+    if tune_xla:
+      xla.tune_for_small_models()
     os.environ.setdefault('TF_CPP_MIN_LOG_LEVEL', '3')
     os.environ.setdefault('XLA_PYTHON_CLIENT_MEM_FRACTION', '0.9')
     sys.path.append(os.getcwd())  # For `module:name`, as `python -m` allows.

@@ -24,6 +24,7 @@ class Blueprint:
 
   Attributes:
     algorithm: the algorithm.
+    split: its `split()`, which an experiment needs for every run.
     features: the checked feature function.
   """
 
@@ -50,6 +51,7 @@ class Blueprint:
     num_actions = len(policies.discrete_actions(spec.actions))
     problem = types.Problem(self.features.size, num_actions or 1)
     self.algorithm = algorithm_type(config, problem, **parts)
+    self.split = self.algorithm.split()
 
     is_control, has_policy = self.algorithm.is_control, policy or target_policy
     if is_control and has_policy:
@@ -102,11 +104,9 @@ class Blueprint:
     config = self.algorithm.config
     policy = (self._target if evaluation else None) or self._behaviour
     if isinstance(config, settings.ControlConfig):
-      epsilon = np.float32(0 if evaluation else config.epsilon)
-      policy = policies.checked(
-        lambda observation: policies.epsilon_greedy(
-          action_values(self.features(observation)), epsilon
-        ),
+      policy = policies.acting_on(
+        lambda observation: action_values(self.features(observation)),
+        0 if evaluation else config.epsilon,
         self.algorithm.problem.num_actions,
       )
     stream = streams.Stream.EVALUATION if evaluation else streams.Stream.POLICY

@@ -30,27 +30,33 @@ class EpisodeLog:
     self._counter = counter or counting.Counter()
     self._knows_true_values = knows_true_values
     self._is_control = is_control
-    self._splitter = scoring.EpisodeSplitter(scoring.no_steps(None))
+    self._held = [scoring.no_steps()]  # The episode in progress.
     self._totals = np.zeros(2, int)  # Episodes and steps.
 
   def __call__(self, steps: loop.Steps) -> None:
-    episodes = self._splitter.add(steps)
+    self._held.append(steps)
+    if not (steps.last.any() or steps.first.any()):
+      return
+    steps = scoring.join(self._held)
+    episodes = scoring.whole_episodes(steps)
     if episodes is None:
       return
+    count = episodes.lengths.sum()
+    self._held = [scoring.take(steps, slice(count, None))]
     columns = {
       'episode_length': episodes.lengths,
-      'episode_return': episodes.returns(),
+      'episode_return': episodes.total(episodes.steps.reward),
       'diverged': episodes.diverged.astype(int),
     }
     if self._knows_true_values:
-      count = episodes.lengths.sum()
-      columns['value_error'] = episodes.squared_error(
-        np.array(self.true_values[:count])
-      )
+      errors = episodes.squared_errors(np.array(self.true_values[:count]))
+      columns['value_error'] = episodes.total(errors) / episodes.lengths
       del self.true_values[:count]
     elif not self._is_control:
-      columns['return_error'] = episodes.return_error()
-    self._totals += len(episodes.lengths), episodes.lengths.sum()
+      columns['return_error'] = (
+        episodes.total(episodes.return_errors()) / episodes.lengths
+      )
+    self._totals += len(episodes.lengths), count
     for values in zip(*(x.tolist() for x in columns.values()), strict=True):
       row = dict(zip(columns, values, strict=True))
       # The names differ from the loop's, so that the two can share a counter.
@@ -67,7 +73,7 @@ class EpisodeLog:
     """The counts, and the episode in progress."""
     return {
       'totals': self._totals.copy(),
-      'steps': self._splitter.save(),
+      'steps': scoring.join(self._held),
       'true_values': np.array(self.true_values),
     }
 
@@ -76,7 +82,7 @@ class EpisodeLog:
     episodes, steps = (state['totals'] - self._totals).tolist()
     self._counter.increment(learner_episodes=episodes, learner_steps=steps)
     self._totals = state['totals'].copy()
-    self._splitter.restore(state['steps'])
+    self._held = [state['steps']]
     self.true_values = state['true_values'].tolist()
     if self._knows_true_values and not self.true_values:
       self.true_values = [np.nan] * len(state['steps'].reward)

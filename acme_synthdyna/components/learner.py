@@ -1,9 +1,7 @@
 """The one learner: queues transitions, and applies them in compiled blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
-import functools
 import threading
-from typing import Any
 import warnings
 
 import acme
@@ -15,6 +13,7 @@ from numpy import typing as npt
 from acme_synthdyna import errors
 from acme_synthdyna import streams
 from acme_synthdyna import types
+from acme_synthdyna.components import program
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import loop
 from acme_synthdyna.planning import rows as rows_lib
@@ -28,36 +27,6 @@ _DIVERGED = (
   f'{loop.DIVERGENCE_FACTOR:,.0f} times what its rewards could explain. Lower '
   'its step sizes, or leave them at None.'
 )
-
-
-@functools.lru_cache(maxsize=64)
-def _compile(
-  key: algorithm_lib.Algorithm, probe: loop.Probe | None
-) -> tuple[Callable, Callable]:
-  """`init` and `advance`, shared by all learners with the same shapes."""
-  layout = rows_lib.transition_layout(key.problem)
-
-  def init(values: jax.Array, *args: Any) -> loop.State:
-    return loop.init(key.with_traced(values), *args)
-
-  def advance(state: loop.State, values: jax.Array, rows: jax.Array) -> tuple:
-    # A call costs more for each array, so the block's length and the features
-    # to evaluate afterwards ride in its last row, and one array comes back.
-    algorithm = key.with_traced(values)
-    request = layout.unpack(rows[-1])
-    state, steps = loop.advance(
-      algorithm, state, layout.unpack(rows[:-1]), request.action, probe
-    )
-    answer = algorithm.value(state, request.features)[None]
-    if algorithm.is_control:
-      answer = jnp.append(
-        answer, algorithm.action_values(state, request.features)
-      )
-    diverged = state.diverged | ~jnp.isfinite(answer).all()
-    state = state._replace(diverged=diverged)
-    return state, jnp.concatenate([steps.ravel(), answer, diverged[None]])
-
-  return jax.jit(init), jax.jit(advance, donate_argnums=0)
 
 
 class Learner(acme.Learner):
@@ -93,11 +62,10 @@ class Learner(acme.Learner):
     self._listener = listener
     self._dataset = dataset
     self._warn = warn
-    loop.state_bytes(algorithm)
-    key, values = algorithm.split()
-    init, self._advance = _compile(key, probe)
-    self._values = jnp.asarray(values)
-    self._state = init(
+    key, self._values = algorithm.split()
+    loop.state_bytes(key)
+    self._program = program.compiled(key, probe)
+    self._carry = self._program.init(
       self._values,
       streams.check_seed(seed),
       loop.initial_weights(algorithm, initial_weights),
@@ -158,8 +126,13 @@ class Learner(acme.Learner):
     with self._lock:
       if self.diverged:
         raise errors.DivergenceError(_DIVERGED)
-      variables = dict.fromkeys(['weights', 'policy', ''], self._state.weights)
-      variables['model'] = self._state.model
+      weights, model = self._program.variables(self._carry)
+      variables = {
+        'weights': weights,
+        'policy': weights,
+        '': weights,
+        'model': model,
+      }
       for name in names:
         if name not in variables:
           raise errors.unknown('variable', name, ['weights', 'model'])
@@ -169,18 +142,20 @@ class Learner(acme.Learner):
     """A copy of the whole state."""
     with self._lock:
       self.flush()
-      return _copy(self._state)
+      return _copy(self._program.state(self._carry))
 
   def restore(self, state: loop.State) -> None:
     """Continues from what `save` returned."""
     with self._lock:
       self.flush()
-      if _shapes(state) != _shapes(self._state):
+      if _shapes(state) != _shapes(self._program.shapes):
         raise errors.StorageError(
           'The checkpoint is from another agent, or from one with other '
           'features, actions or sizes.'
         )
-      self._state = jax.tree_util.tree_map(jnp.array, state)
+      self._carry = self._program.pack(
+        self._values, jax.tree_util.tree_map(jnp.array, state)
+      )
       self._diverged = bool(state.diverged)
 
   def _read(self, features: np.ndarray) -> np.ndarray:
@@ -210,7 +185,7 @@ class Learner(acme.Learner):
     padding = [self._blank] * (size - len(transitions))
     rows = self._layout.stack([*transitions, *padding, request])
     self._collect()
-    self._state, output = self._advance(self._state, self._values, rows)
+    self._carry, output = self._program.advance(self._carry, rows)
     self._running = output, size, len(transitions)
 
   def _collect(self) -> None:

@@ -1,11 +1,10 @@
 """Scores whole episodes from a stream of steps, for both drivers."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import jax
 import numpy as np
 
-from acme_synthdyna import types
 from acme_synthdyna.planning import loop
 
 
@@ -27,24 +26,23 @@ class Episodes:
   def diverged(self) -> np.ndarray:
     return np.isnan(self.steps.next_prediction[self.ends])
 
-  def returns(self) -> np.ndarray:
-    """Each episode's undiscounted return."""
-    return self._total(self.steps.reward)
+  def total(self, terms: np.ndarray) -> np.ndarray:
+    """Each episode's total of a term for each step."""
+    totals = np.add.reduceat(terms, self.ends + 1 - self.lengths, dtype=float)
+    return np.where(self.diverged, np.nan, totals)
 
-  def squared_error(self, targets: np.ndarray) -> np.ndarray:
-    """The mean squared error of the predictions made before each update."""
+  def squared_errors(self, targets: np.ndarray) -> np.ndarray:
+    """Each step's squared error, in the prediction made before its update."""
     with np.errstate(all='ignore'):  # Diverged predictions may be infinite.
-      errors = np.square(self.steps.prediction - targets, dtype=float)
-    return self._total(errors) / self.lengths
+      return np.square(self.steps.prediction - targets, dtype=float)
 
-  def return_error(self) -> np.ndarray:
-    """`squared_error` against the discounted returns that were observed.
+  def return_errors(self) -> np.ndarray:
+    """`squared_errors` against the discounted returns that were observed.
 
     Off policy, returns carry per-decision importance ratios. Past a time limit
     they continue with the agent's own prediction.
     """
     steps = self.steps
-    returns = np.empty(len(steps.reward))
     tails = dict(
       zip(
         self.ends.tolist(),
@@ -52,60 +50,37 @@ class Episodes:
         strict=True,
       )
     )
-    terms = zip(
-      steps.ratio.tolist(),
-      steps.reward.tolist(),
-      steps.discount.tolist(),
-      strict=True,
-    )
-    later = 0.0
-    for index, (ratio, reward, discount) in reversed(list(enumerate(terms))):
-      later = ratio * (reward + discount * tails.get(index, later))
-      returns[index] = later
-    return self.squared_error(returns)
-
-  def at_ends(self, values: np.ndarray) -> np.ndarray:
-    """The entry of `values` at each episode's last step."""
-    return np.where(self.diverged, np.nan, values[self.ends])
-
-  def _total(self, values: np.ndarray) -> np.ndarray:
-    totals = np.add.reduceat(values, self.ends + 1 - self.lengths, dtype=float)
-    return np.where(self.diverged, np.nan, totals)
+    terms = np.column_stack(
+      [steps.ratio, steps.reward, steps.discount]
+    ).tolist()
+    returns, later = np.empty(len(terms)), 0.0
+    for index in reversed(range(len(terms))):
+      ratio, reward, discount = terms[index]
+      returns[index] = later = ratio * (
+        reward + discount * tails.get(index, later)
+      )
+    return self.squared_errors(returns)
 
 
-class EpisodeSplitter:
-  """Holds steps back until their episode ends, or is abandoned for another."""
-
-  def __init__(self, empty: loop.Steps):
-    """Takes zero steps, which show the shapes of those to come."""
-    self._held = [empty]
-
-  def add(self, steps: loop.Steps) -> Episodes | None:
-    """Returns the episodes that `steps` complete, if any."""
-    self._held.append(steps)
-    if not (steps.last.any() or steps.first.any()):
-      return None
-    steps = self.save()
-    ends = np.flatnonzero(steps.last | np.append(steps.first[1:], False))
-    if not len(ends):
-      return None
-    self._held = [_map(lambda x: x[ends[-1] + 1 :].copy(), steps)]
-    return Episodes(_map(lambda x: x[: ends[-1] + 1], steps), ends)
-
-  def save(self) -> loop.Steps:
-    """The steps held back."""
-    return _map(lambda *parts: np.concatenate(parts), *self._held)
-
-  def restore(self, state: loop.Steps) -> None:
-    """Continues from what `save` returned."""
-    self._held = [state]
+def whole_episodes(steps: loop.Steps) -> Episodes | None:
+  """The episodes in `steps` that have ended, or were abandoned for another."""
+  ends = np.flatnonzero(
+    steps.last | np.append(steps.first[1:], False)[: len(steps.last)]
+  )
+  return Episodes(take(steps, slice(ends[-1] + 1)), ends) if len(ends) else None
 
 
-def no_steps(probe: loop.Probe | None, facts: types.Tree = ()) -> loop.Steps:
-  """Zero steps, with the given probe and facts."""
-  layout = loop.steps_layout(probe, facts)
+def no_steps(probe: loop.Probe | None = None) -> loop.Steps:
+  """Zero steps, shaped as a learner with this probe reports them."""
+  layout = loop.steps_layout(probe)
   return layout.unpack(np.zeros((0, layout.width), np.float32))
 
 
-def _map(function: Callable, *steps: loop.Steps) -> loop.Steps:
-  return jax.tree_util.tree_map(function, *steps)
+def join(blocks: Sequence[loop.Steps]) -> loop.Steps:
+  """Consecutive blocks of steps as one."""
+  return jax.tree_util.tree_map(lambda *parts: np.concatenate(parts), *blocks)
+
+
+def take(steps: loop.Steps, where: slice) -> loop.Steps:
+  """A stretch of steps."""
+  return jax.tree_util.tree_map(lambda field: field[where], steps)

@@ -116,9 +116,15 @@ def large() -> tasks.Task:
 
 def dense() -> tasks.Task:
   """The hallway seen through 20 dense random features of unit length."""
-  table = np.random.RandomState(0).standard_normal((15, 20))
+  return with_dense_features(task(), 20)
+
+
+def with_dense_features(finite_task: tasks.Task, size: int) -> tasks.Task:
+  """A finite task seen through `size` random features of unit length."""
+  shape = finite_task.mdp.num_states, size
+  table = np.random.RandomState(0).standard_normal(shape)
   table /= np.linalg.norm(table, axis=1, keepdims=True)
-  return dataclasses.replace(task(), features=tasks.lookup(table))
+  return dataclasses.replace(finite_task, features=tasks.lookup(table))
 
 
 def steerable() -> tasks.Task:

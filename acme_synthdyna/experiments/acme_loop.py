@@ -5,7 +5,6 @@ a seed share one pass through the environment, each with a learner of its own.
 """
 
 from collections.abc import Sequence
-import time
 from typing import Any
 
 import acme
@@ -15,13 +14,15 @@ import numpy as np
 from acme_synthdyna import components
 from acme_synthdyna import errors
 from acme_synthdyna import types
+from acme_synthdyna.components import scoring
 from acme_synthdyna.environments import finite
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.planning import loop
 
-_ROUND_SECONDS = 1.0
+# Counted in steps, not seconds, so that the rounding is the same in every rerun.
+_ROUND_STEPS = 2_048
 
 
 class AcmeDriver:
@@ -35,25 +36,28 @@ class AcmeDriver:
     first = runs[0]
     self._task = first.setup.load()
     self._environment = self._task.make_environment(first.seed)
-    self.curves: list[curves.Curve] = []
-    self._learners: list[components.Learner] = []
-    # The state and regime of each step in this round.
-    self._facts: list[tuple[int, int]] = []
-    self._steps: list[list[loop.Steps]] = [[] for _ in runs]
+    self.curves = [curves.Curve(self._task) for _ in runs]
+    # The regime and state of each step in this round.
+    self._visits: list[tuple[int, int]] = []
     self._totals = np.zeros(2, int)  # Episodes and steps.
-    for run, steps in zip(runs, self._steps, strict=True):
-      metric = metrics.build(run.metric, self._task, run.config.discount)
-      self.curves.append(curves.Curve(self._task, metric))
-      self._learners.append(
-        components.Learner(
-          run.blueprint().algorithm,
-          seed=run.seed,
-          initial_weights=run.initial_weights,
-          listener=steps.append,
-          probe=metric.probe,
-          warn=False,
-        )
+    self._runs = runs
+    self._metrics = [
+      metrics.build(r.metric, self._task, r.config.discount) for r in runs
+    ]
+    self._steps: list[list[loop.Steps]] = [[] for _ in runs]
+    self._learners = [
+      components.Learner(
+        run.blueprint().algorithm,
+        seed=run.seed,
+        initial_weights=run.initial_weights,
+        listener=steps.append,
+        probe=metric.probe,
+        warn=False,
       )
+      for run, metric, steps in zip(
+        runs, self._metrics, self._steps, strict=True
+      )
+    ]
     self._actor = first.blueprint().make_actor(
       self._learners[0].action_values,
       seed=first.seed,
@@ -66,34 +70,36 @@ class AcmeDriver:
   def _share(self, transition: types.Transition) -> None:
     inner = self._environment.environment
     is_finite = isinstance(inner, finite.FiniteEnvironment)
-    self._facts.append(
-      (inner.previous_state, inner.regime) if is_finite else (0, 0)
+    self._visits.append(
+      (inner.regime, inner.previous_state) if is_finite else (0, 0)
     )
     for learner in self._learners:
       learner.add(transition)
 
   def advance(self) -> None:
-    """Runs whole episodes for about a second."""
-    deadline, interrupted = time.monotonic() + _ROUND_SECONDS, False
+    """Runs a round of whole episodes."""
+    interrupted = False
     try:
-      while curves.progress(self._task, *self._totals) < 1:
+      while len(self._visits) < _ROUND_STEPS and curves.progress(self._task, *self._totals) < 1:
         self._totals += 1, self._loop.run_episode()['episode_length']
-        if time.monotonic() > deadline:
-          break
     except errors.DivergenceError:  # A control agent can no longer act.
       interrupted = True
-    facts, self._facts = np.array(self._facts, np.int32).reshape(-1, 2), []
-    for learner, blocks, curve in zip(
-      self._learners, self._steps, self.curves, strict=True
+    regimes, states = np.array(self._visits, int).reshape(-1, 2).T
+    self._visits.clear()
+    for index, (run, curve) in enumerate(
+      zip(self._runs, self.curves, strict=True)
     ):
-      learner.flush()
-      done = 0
-      for steps in blocks:
-        known = metrics.Facts(*facts[done : done + len(steps.reward)].T)
-        curve.add(steps._replace(facts=known))
-        done += len(steps.reward)
+      self._learners[index].flush()
+      values = metrics.known_values(run.metric, self._task, run.config.discount)
+      metric, blocks = self._metrics[index], self._steps[index]
+      steps = scoring.join([scoring.no_steps(metric.probe), *blocks])
       blocks.clear()
-      if interrupted and not curve.diverged:
+      steps = steps._replace(
+        facts=metrics.Facts(values[regimes, states], regimes)
+      )
+      if episodes := scoring.whole_episodes(steps):
+        curve.extend(episodes.lengths, metric.score(episodes))
+      if interrupted:
         curve.extend(np.ones(1, int), np.full(1, np.nan))
 
   def save(self) -> dict[str, Any]:

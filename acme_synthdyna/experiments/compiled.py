@@ -5,14 +5,18 @@ a call under `vmap`.
 """
 
 from collections.abc import Callable, Sequence
+from concurrent import futures
 import functools
 import math
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from acme_synthdyna import types
+from acme_synthdyna import xla
 from acme_synthdyna.environments import mdp as mdp_lib
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import metrics
@@ -20,9 +24,13 @@ from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import simulator
 from acme_synthdyna.planning import loop
 
-# Blocks are dispatched in rounds and then scored. Rounds grow until they take
-# this long or hold this many steps, so that a request to stop is soon heard.
-_ROUND_SECONDS, _ROUND_STEPS, _ROUND_STEPS_OF_ALL_RUNS = 1.0, 2**16, 2**26
+# A round of calls grows until it takes this long, and no longer, so that a
+# request to stop is soon heard.
+_ROUND_SECONDS, _BATCHED_ROUND_SECONDS = 0.5, 5.0
+# The host takes the calls' results this many steps of all runs at a time.
+_TRANSFER_STEPS = 2**26
+# Steps past a run's end are ignored, and cost less than another round.
+_SPARE_STEPS = 16
 # Every run in a batch shares its step count, so the schedule stays a branch.
 _STATE_AXES = loop.State(0, 0, 0, 0, step=None, seed=0, diverged=0)
 
@@ -35,42 +43,98 @@ def block_size(algorithm: loop.Algorithm) -> int:
 
 def bytes_per_run(algorithm: loop.Algorithm) -> int:
   """An estimate of the device memory that a run takes."""
-  block = 16 * block_size(algorithm) * (16 + loop.floats_per_step(algorithm))
-  return int(1.25 * loop.state_bytes(algorithm)) + block + 2**20
+  block = 12 * block_size(algorithm) * (16 + loop.floats_per_step(algorithm))
+  return int(1.1 * loop.state_bytes(algorithm)) + block + 2**17
+
+
+class _Carry(NamedTuple):
+  state: loop.State
+  world: simulator.World
+  total: jax.Array  # Of the metric's terms, in the episode under way.
+
+
+class _Inputs(NamedTuple):
+  """What differs between the runs of a batch."""
+
+  settings: types.Array
+  seed: types.Array
+  true_values: types.Array
+
+
+def _score(
+  metric: metrics.Metric, steps: loop.Steps, count: types.Array, before: _Carry
+) -> tuple[jax.Array, jax.Array]:
+  """[2, size] lengths and scores of the episodes that ended, and the next total.
+
+  Rows past the last such episode have length 0.
+  """
+  size = len(steps.last)
+  taken = jnp.arange(size) < count
+  terms = jnp.where(
+    jnp.isnan(steps.next_prediction), jnp.nan, metric.terms(steps)
+  )
+  ended = jnp.cumsum(steps.last)
+  # The carried total goes first, so that a sum's order is the same however the
+  # steps fall into calls.
+  carried = jnp.stack([jnp.float32(before.world.age), before.total])
+  added = jnp.where(taken[:, None], jnp.stack([jnp.ones_like(terms), terms], 1), 0)
+  lengths, totals = jax.ops.segment_sum(
+      jnp.vstack([carried, added]), jnp.append(0, ended - steps.last), size + 1, indices_are_sorted=True
+  ).T
+  scores = totals / lengths if metric.is_mean else totals
+  lengths = jnp.where(jnp.arange(size + 1) < ended[-1], lengths, 0)
+  return jnp.stack([lengths, scores])[:, :size], totals[ended[-1]]
 
 
 @functools.lru_cache(maxsize=64)
 def _compile(
   key: loop.Algorithm,
-  probe: loop.Probe | None,
+  metric: metrics.Metric,
   switching: mdp_lib.Switching,
   batched: bool,
 ) -> tuple[Callable, Callable]:
   size = block_size(key)
+  layout = loop.steps_layout(metric.probe, metrics.Facts())
 
-  def init(values: Any, seed: Any, weights: Any, tables: Any) -> tuple:
-    state = loop.init(key.with_traced(values), seed, weights)
-    return state, simulator.first_world(tables)
+  def init(
+    inputs: _Inputs, tables: simulator.Tables, weights: jax.Array
+  ) -> _Carry:
+    state = loop.init(key.with_traced(inputs.settings), inputs.seed, weights)
+    return _Carry(state, simulator.first_world(tables), jnp.float32(0))
 
-  def advance(carry: tuple, values: Any, tables: Any, count: Any) -> tuple:
-    algorithm, (state, world) = key.with_traced(values), carry
-    state, world, steps = loop.interact(
+  def advance(
+    carry: _Carry, inputs: _Inputs, tables: simulator.Tables, count: types.Array
+  ) -> tuple[_Carry, jax.Array]:
+    algorithm = key.with_traced(inputs.settings)
+    # A GPU would ask the host at every step whether a varying count is reached.
+    count = size if batched else count
+    source = simulator.source(
       algorithm,
-      state,
-      source=simulator.source(algorithm, tables, switching, state, world, size),
-      world=world,
+      tables,
+      inputs.true_values,
+      switching,
+      carry.state,
+      carry.world,
+      size,
+    )
+    state, world, rows = loop.interact(
+      algorithm,
+      carry.state,
+      source=source,
+      world=carry.world,
       size=size,
       count=count,
-      probe=probe,
+      probe=metric.probe,
       facts=metrics.Facts(),
     )
-    return (state, world), steps
+    episodes, total = _score(metric, layout.unpack(rows), count, carry)
+    return _Carry(state, world, total), episodes
 
   if not batched:
-    return jax.jit(init), jax.jit(advance, donate_argnums=0)
-  axes = _STATE_AXES, 0
+    return jax.jit(init), jax.jit(advance, donate_argnums=0, **xla.one_thread())
+  axes: Any = _Carry(*[_STATE_AXES, 0, 0])
   return (
-    jax.jit(jax.vmap(init, (0, 0, None, None), axes)),
+    jax.jit(jax.vmap(init, (0, None, None), axes)),
     jax.jit(
       jax.vmap(advance, (axes, 0, None, None), (axes, 0)), donate_argnums=0
     ),
@@ -89,46 +153,66 @@ class CompiledDriver:
 
   def __init__(self, runs: Sequence[runs_lib.Run]):
     first, batched = runs[0], len(runs) > 1
-    task, algorithm = first.setup.load(), first.blueprint().algorithm
-    scorers = [metrics.build(r.metric, task, r.config.discount) for r in runs]
-    self.curves = [curves.Curve(task, metric) for metric in scorers]
-    probe = scorers[0].probe
-    self._layout = loop.steps_layout(probe, metrics.Facts())
-    self._block = block_size(algorithm)
-    self._round = 4 * self._block
+    task, key = first.setup.load(), first.blueprint().split[0]
+    metric = metrics.build(first.metric, task, first.config.discount)
+    self.curves = [curves.Curve(task) for _ in runs]
+    self._block = block_size(key)
+    self._round = self._block * (16 if batched else 1)
+    self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
     self._tables = _tabulate(task)
-    init, self._advance = _compile(
-      algorithm.split()[0], probe, task.mdp.switching, batched
-    )
-    values = np.stack([run.blueprint().algorithm.split()[1] for run in runs])
-    seeds = np.array([run.seed for run in runs], np.uint32)
-    self._values = jax.device_put(values if batched else values[0])
-    self._carry = init(
-      self._values,
-      seeds if batched else seeds[0],
-      loop.initial_weights(algorithm, first.initial_weights),
-      self._tables,
-    )
+    init, self._advance = _compile(key, metric, task.mdp.switching, batched)
+    inputs = [
+      _Inputs(
+        run.blueprint().split[1],
+        np.uint32(run.seed),
+        metrics.known_values(first.metric, task, run.config.discount),
+      )
+      for run in runs
+    ]
+    stacked = _Inputs(*map(np.array, zip(*inputs, strict=True)))
+    self._inputs = jax.device_put(stacked if batched else inputs[0])
+    weights = loop.initial_weights(key, first.initial_weights)
+    self._carry = init(self._inputs, self._tables, weights)
 
   def advance(self) -> None:
     """Takes one round of steps."""
     wanted = max(curve.steps_left() for curve in self.curves)
-    total = min(max(wanted, self._block // 4), self._round)
-    started, blocks = time.monotonic(), []
-    for done in range(0, total, self._block):
-      count = min(self._block, total - done)
-      self._carry, block = self._advance(
-        self._carry, self._values, self._tables, np.int32(count)
-      )
-      blocks.append(block)
-    shape = len(self.curves), self._block, -1
-    blocks = [block.reshape(shape) for block in jax.device_get(blocks)]
-    if time.monotonic() - started < _ROUND_SECONDS:
-      largest = min(_ROUND_STEPS, _ROUND_STEPS_OF_ALL_RUNS // len(self.curves))
-      self._round = max(self._round, min(4 * self._round, largest))
-    for index, curve in enumerate(self.curves):
-      rows = np.concatenate([block[index] for block in blocks])
-      curve.add(self._layout.unpack(rows[:total]))
+    total = min(wanted + _SPARE_STEPS, self._round)
+    counts = np.minimum(
+      np.arange(total, 0, -self._block, np.int32), self._block
+    )
+    calls = max(_TRANSFER_STEPS // (len(self.curves) * self._block), 1)
+    started = time.monotonic()
+    # The host reads one stretch of results while the device makes the next.
+    with futures.ThreadPoolExecutor(1) as host:
+      reading = [
+        host.submit(self._read, list(map(self._call, counts[i : i + calls])))
+        for i in range(0, len(counts), calls)
+      ]
+    for future in reading:
+      future.result()
+    pace = total / (time.monotonic() - started)
+    self._round = self._block * math.ceil(
+      min(pace * self._round_seconds / self._block, 256)
+    )
+
+  def _call(self, count: np.int32) -> jax.Array:
+    self._carry, episodes = self._advance(
+      self._carry, self._inputs, self._tables, count
+    )
+    return episodes
+
+  def _read(self, blocks: list[jax.Array]) -> None:
+    arrays = [
+      np.asarray(block).reshape(len(self.curves), 2, -1) for block in blocks
+    ]
+    # Episodes come first in each block, so most of the padding can go at once.
+    arrays = [a[..., : np.count_nonzero(a[:, 0].max(0))] for a in arrays]
+    for curve, (lengths, scores) in zip(
+      self.curves, np.concatenate(arrays, axis=2), strict=True
+    ):
+      ended = lengths > 0
+      curve.extend(lengths[ended].astype(int), scores[ended])
 
   def save(self) -> Any:
     """The learners' and the environments' states."""
@@ -136,7 +220,7 @@ class CompiledDriver:
 
   def restore(self, state: Any) -> None:
     """Continues from what `save` returned."""
-    self._carry = jax.tree_util.tree_map(jax.numpy.array, state)
+    self._carry = jax.tree_util.tree_map(jnp.array, state)
 
   def close(self) -> None:
     """Frees the device's memory."""

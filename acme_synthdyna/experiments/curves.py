@@ -1,13 +1,8 @@
-"""Builds one run's curve as its steps arrive, until the run is long enough."""
-
-from typing import Any
+"""Builds one run's curve as its episodes arrive, until the run is long enough."""
 
 import numpy as np
 
 from acme_synthdyna import environments
-from acme_synthdyna.components import scoring
-from acme_synthdyna.experiments import metrics
-from acme_synthdyna.planning import loop
 
 
 class Curve:
@@ -19,12 +14,8 @@ class Curve:
     diverged: whether the run ended by diverging.
   """
 
-  def __init__(self, task: environments.Task, metric: metrics.Metric):
+  def __init__(self, task: environments.Task):
     self._task = task
-    self._score = metric.score
-    self._splitter = scoring.EpisodeSplitter(
-      scoring.no_steps(metric.probe, metrics.Facts())
-    )
     self._clear()
 
   def _clear(self) -> None:
@@ -49,25 +40,23 @@ class Curve:
       return self._task.steps or self._task.episodes
     return round(self.steps * (1 - done) / done)
 
-  def add(self, steps: loop.Steps) -> None:
-    """Takes the next steps, and ignores any past the run's end."""
-    if self.progress < 1 and (episodes := self._splitter.add(steps)):
-      self.extend(episodes.lengths, self._score(episodes))
-
   def extend(self, lengths: np.ndarray, scores: np.ndarray) -> None:
-    """Takes the next episodes, already scored."""
-    with np.errstate(over='ignore'):
-      scores = np.asarray(scores, np.float32)
-    counts = self.episodes + 1 + np.arange(len(lengths))
-    ends = progress(self._task, counts, self.steps + np.cumsum(lengths)) == 1
-    keep = 1 + min(
-      np.flatnonzero(ends | np.isnan(scores))[:1], default=len(lengths)
-    )
-    self._lengths.append(np.asarray(lengths[:keep], np.int32))
-    self._scores.append(scores[:keep])
-    self.episodes += len(self._lengths[-1])
-    self.steps += int(self._lengths[-1].sum())
-    self.diverged = bool(np.isnan(scores[:keep]).any())
+    """Takes the next episodes, and ignores any past the run's end."""
+    if self.progress == 1 or not len(lengths):
+      return
+    steps = lengths.cumsum()
+    if self._task.steps:
+      keep = 1 + steps.searchsorted(self._task.steps - self.steps)
+    else:
+      keep = self._task.episodes - self.episodes
+    lost = np.isnan(scores[:keep])
+    self.diverged = bool(lost.any())
+    keep = 1 + lost.argmax() if self.diverged else len(lost)
+    self._lengths.append(lengths[:keep].astype(np.int32))
+    # A score may pass float32's range without its run having diverged.
+    self._scores.append(scores[:keep].clip(-3e38, 3e38).astype(np.float32))
+    self.episodes += int(keep)
+    self.steps += int(steps[keep - 1])
 
   def arrays(self) -> dict[str, np.ndarray]:
     """The curve so far, as `episode_length` and `score`."""
@@ -76,19 +65,12 @@ class Curve:
       'score': np.concatenate(self._scores),
     }
 
-  def save(self) -> dict[str, Any]:
-    """The curve so far, and the episode in progress."""
-    return {**self.arrays(), 'held': self._splitter.save()}
-
-  def restore(self, state: dict[str, Any]) -> None:
-    """Continues from what `save` returned."""
+  def restore(self, arrays: dict[str, np.ndarray]) -> None:
+    """Continues from what `arrays` returned."""
     self._clear()
-    self.extend(state['episode_length'], state['score'])
-    self._splitter.restore(state['held'])
+    self.extend(arrays['episode_length'], arrays['score'])
 
 
-def progress(task: environments.Task, episodes: Any, steps: Any) -> Any:
+def progress(task: environments.Task, episodes: int, steps: int) -> float:
   """The share of a run that so many episodes and steps make, up to 1."""
-  return np.minimum(
-    steps / task.steps if task.steps else episodes / task.episodes, 1
-  )
+  return min(steps / task.steps if task.steps else episodes / task.episodes, 1)

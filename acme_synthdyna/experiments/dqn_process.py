@@ -23,7 +23,6 @@ from acme_synthdyna import policies
 from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.environments import adapters
 from acme_synthdyna.experiments import curves
-from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 
 
@@ -33,7 +32,7 @@ class DqnDriver:
   def __init__(self, runs: Sequence[runs_lib.Run]):
     (run,) = runs
     task = run.setup.load()
-    self.curves = [curves.Curve(task, metrics.build('return', task, 1.0))]
+    self.curves = [curves.Curve(task)]
     config: Any = run.config
     self._stall_seconds = config.stall_seconds
     self._log = tempfile.TemporaryFile('w+')  # noqa: SIM115  See `close`.

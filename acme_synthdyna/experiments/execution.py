@@ -5,6 +5,7 @@ from concurrent import futures
 import contextlib
 import itertools
 import signal
+import sys
 import threading
 from typing import Any
 
@@ -54,7 +55,7 @@ def execute(
         desc=f'{len(missing):,} {"tuning " * (runs[0].phase == "tune")}runs',
         total=len(missing),
         bar_format='{l_bar}{bar}| {elapsed}<{remaining}',
-        mininterval=0.2,
+        mininterval=0.2 if sys.stderr.isatty() else 10,
         disable=not progress,
       )
     )

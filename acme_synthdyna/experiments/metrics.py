@@ -28,35 +28,73 @@ _MAX_SYSTEM_FEATURES = 5_000
 class Facts(NamedTuple):
   """What only the metrics may know of a step; zeros unless the task is finite."""
 
-  state: types.Array = np.int32(0)
+  true_value: types.Array = np.float32(0)
   regime: types.Array = np.int32(0)
 
 
 class Metric(NamedTuple):
-  """Scores episodes, with a probe where it must look inside the learner."""
+  """An episode's score is the total, or the mean, of a term for each step.
 
-  score: Callable[[scoring.Episodes], np.ndarray]
+  Attributes:
+    terms: maps Steps to their terms, in NumPy or under `jit`.
+    is_mean: whether the total is divided by the episode's length.
+    probe: measures the learner, where the terms need that.
+    needs_whole_episodes: whether `terms` takes Episodes instead, on the host.
+  """
+
+  terms: Callable[[Any], types.Array]
+  is_mean: bool = False
   probe: loop.Probe | None = None
+  needs_whole_episodes: bool = False
+
+  def score(self, episodes: scoring.Episodes) -> np.ndarray:
+    """Each episode's score, on the host."""
+    with np.errstate(all='ignore'):  # Diverged predictions may be infinite.
+      terms = self.terms(
+        episodes if self.needs_whole_episodes else episodes.steps
+      )
+    return episodes.total(terms) / (episodes.lengths if self.is_mean else 1)
+
+
+def _squared_error(steps: loop.Steps) -> types.Array:
+  return (steps.prediction - steps.facts.true_value) ** 2
+
+
+def _reward(steps: loop.Steps) -> types.Array:
+  return steps.reward
+
+
+def _measurement(steps: loop.Steps) -> types.Array:
+  """The probe's result for the current regime, which is 0 until the last step."""
+  is_current = steps.facts.regime[:, None] == np.arange(steps.probe.shape[1])
+  return (steps.probe * is_current).sum(1)
 
 
 def _mse(task: environments.Task, discount: float) -> Metric:
-  values = exact.values(task.mdp, discount, task.tables.target)
-  return Metric(
-    lambda episodes: episodes.squared_error(
-      values[episodes.steps.facts.regime, episodes.steps.facts.state]
-    )
-  )
+  true_values(task, discount)  # Refuses a task that has none.
+  return Metric(_squared_error, is_mean=True)
+
+
+@functools.lru_cache(maxsize=256)
+def true_values(task: environments.Task, discount: float) -> np.ndarray:
+  """[R, S] the target policy's values."""
+  return np.float32(exact.values(task.mdp, discount, task.tables.target))
+
+
+def known_values(
+  name: str, task: environments.Task, discount: float
+) -> np.ndarray:
+  """[R, S] what `Facts.true_value` holds: zeros, unless the metric reads it."""
+  if name == 'mse':
+    return true_values(task, discount)
+  shape = task.mdp.probabilities.shape[:2] if task.is_finite else (1, 1)
+  return np.zeros(shape, np.float32)
 
 
 def _probed(task: environments.Task, measure: Callable) -> Metric:
   """A metric from `measure(algorithm, state)`, which scores every regime."""
-
-  def score(episodes: scoring.Episodes) -> np.ndarray:
-    probe, regime = episodes.steps.probe, episodes.steps.facts.regime
-    return episodes.at_ends(probe[np.arange(len(regime)), regime])
-
   regimes = task.mdp.num_regimes if task.is_finite else 1
-  return Metric(score, loop.Probe(measure, regimes))
+  return Metric(_measurement, probe=loop.Probe(measure, regimes))
 
 
 def _residual(
@@ -74,7 +112,7 @@ def _residual(
 def _rmse(task: environments.Task, discount: float) -> Metric:
   tables = task.tables
   root = np.sqrt(exact.state_distribution(task.mdp, tables.behaviour).clip(0))
-  values = exact.values(task.mdp, discount, tables.target)
+  values = true_values(task, discount)
   return _residual(
     task, root[..., None] * tables.features[:-1], root * values, 0.5
   )
@@ -191,14 +229,16 @@ def linear_system(
 
 _BUILDERS: dict[str, Callable[[environments.Task, float], Metric]] = {
   'mse': _mse,
-  'return_error': lambda *_: Metric(scoring.Episodes.return_error),
+  'return_error': lambda *_: Metric(
+    scoring.Episodes.return_errors, is_mean=True, needs_whole_episodes=True
+  ),
   'rmse': _rmse,
   'mspbe': _mspbe,
   'mb_mspbe': _mb_mspbe,
   'lstd_loss': _lstd_loss,
   'lstd_distance': _lstd_distance,
   'start_value': _start_value,
-  'return': lambda *_: Metric(scoring.Episodes.returns),
+  'return': lambda *_: Metric(_reward),
 }
 NAMES = tuple(_BUILDERS)
 

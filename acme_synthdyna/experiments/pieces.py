@@ -4,8 +4,8 @@ A driver is built from a piece. It has `curves`, an `advance` that works for
 about a second, `close`, and `save` and `restore` if it can be checkpointed.
 """
 
-from collections.abc import Callable, Sequence
 import collections
+from collections.abc import Callable, Sequence
 import contextlib
 import math
 import pathlib
@@ -38,20 +38,24 @@ Piece = Sequence[runs_lib.Run]
 def _driver(run: runs_lib.Run) -> Any:
   if run.preset.agent is acme_dqn.AcmeDqn:
     return dqn_process.DqnDriver
-  if run.setup.runner == 'compiled' and run.setup.load().is_finite:
-    return compiled.CompiledDriver
+  task = run.setup.load()
+  metric = metrics.build(run.metric, task, run.config.discount)
+  if run.setup.runner == 'compiled' and task.is_finite:
+    return (
+      acme_loop.AcmeDriver
+      if metric.needs_whole_episodes
+      else compiled.CompiledDriver
+    )
   return acme_loop.AcmeDriver
 
 
 def check(run: runs_lib.Run) -> None:
   """Raises now whatever would stop the run from starting."""
-  task = run.setup.load()
-  metrics.build(run.metric, task, run.config.discount)
   if _driver(run) is dqn_process.DqnDriver:
     acme_dqn.check_installed()
     return
-  algorithm = run.blueprint().algorithm
-  loop.state_bytes(algorithm.split()[0])
+  algorithm, _ = run.blueprint().split
+  loop.state_bytes(algorithm)
   loop.initial_weights(algorithm, run.initial_weights)
 
 
@@ -71,7 +75,7 @@ def needs_process(piece: Piece) -> bool:
 def _bytes(run: runs_lib.Run) -> int:
   if _driver(run) is dqn_process.DqnDriver:
     return 2**31
-  return compiled.bytes_per_run(run.blueprint().algorithm.split()[0])
+  return compiled.bytes_per_run(run.blueprint().split[0])
 
 
 def plan(
@@ -85,7 +89,7 @@ def plan(
     driver, shared = _driver(run), (run.key,)
     if driver is compiled.CompiledDriver and on_gpu:
       metric = metrics.build(run.metric, run.setup.load(), run.config.discount)
-      shared = run.setup, run.blueprint().algorithm.split()[0], metric.probe
+      shared = run.setup, run.blueprint().split[0], metric
     elif driver is acme_loop.AcmeDriver and not run.is_control:
       shared = run.setup, run.seed
     groups[shared].append(run)
@@ -161,7 +165,7 @@ def _drive(
   def state() -> dict[str, Any]:
     return {
       'driver': driver.save(),
-      'curves': [c.save() for c in driver.curves],
+      'curves': [c.arrays() for c in driver.curves],
     }
 
   started = saved_at = time.monotonic()

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 import pathlib
 from typing import Any
 
+import matplotlib
 from matplotlib import axes as axes_lib
 from matplotlib import figure as figure_lib
-import matplotlib
 import numpy as np
 import pandas as pd
 

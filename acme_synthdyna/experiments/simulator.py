@@ -39,6 +39,15 @@ class World(NamedTuple):
   age: types.Array  # Steps since the episode began.
 
 
+class Draws(NamedTuple):
+  """The uniform numbers that one step may need."""
+
+  start: types.Array
+  switch: types.Array
+  action: types.Array
+  outcome: types.Array
+
+
 def tabulate(task: environments.Task) -> Tables:
   """A finite task's arrays, on the device."""
   mdp, (features, behaviour, target) = task.mdp, task.tables
@@ -66,6 +75,7 @@ def first_world(tables: Tables) -> World:
 def source(
   algorithm: loop.Algorithm,
   tables: Tables,
+  true_values: types.Array,
   switching: mdp_lib.Switching,
   state: loop.State,
   world: World,
@@ -77,59 +87,70 @@ def source(
     streams.Stream.POLICY,
     streams.Stream.EPISODES,
   )
-  dynamics_draws, policy_draws, episode_draws = jax.vmap(
+  dynamics, policy, episodes = jax.vmap(
     lambda stream, first: streams.uniform(state.seed, stream, first, size, 2)
   )(jnp.array(kinds), jnp.stack([state.step, state.step, world.resets]))
-  earlier_resets = world.resets
+
+  def next_step(now: World, learner: loop.State, index: jax.Array) -> tuple:
+    start, switch = episodes[now.resets - world.resets]
+    draws = Draws(start, switch, policy[index, 0], dynamics[index, 0])
+    return step(algorithm, tables, true_values, switching, now, learner, draws)
+
+  return next_step
+
+
+def step(
+  algorithm: loop.Algorithm,
+  tables: Tables,
+  true_values: types.Array,
+  switching: mdp_lib.Switching,
+  world: World,
+  learner: loop.State,
+  draws: Draws,
+) -> tuple[World, types.Transition, metrics.Facts]:
+  """Resets if the episode has terminated, and then acts once."""
   num_regimes, terminal = tables.rewards.shape[:2]
+  resets = world.state == terminal
+  switched = switching.regime(
+    num_regimes, world.regime, world.resets, draws.switch
+  )
+  regime = jnp.where(resets, jnp.int32(switched), world.regime)
+  here = jnp.where(
+    resets, policies.choose(tables.start_totals, draws.start), world.state
+  )
+  features = tables.features[here]
 
-  def step(world: World, learner: loop.State, index: jax.Array) -> tuple:
-    resets = world.state == terminal
-    start_draw, switch_draw = episode_draws[world.resets - earlier_resets]
-    switched = switching.regime(
-      num_regimes, world.regime, world.resets, switch_draw
+  if isinstance(algorithm.config, settings.ControlConfig):
+    values = algorithm.action_values(learner, features)
+    chances = policies.epsilon_greedy(values, algorithm.config.epsilon)
+    action = policies.choose(policies.cumulative(chances), draws.action)
+    ratio, target = (
+      jnp.float32(1),
+      jax.nn.one_hot(action, len(values), dtype=jnp.float32),
     )
-    regime = jnp.where(resets, jnp.int32(switched), world.regime)
-    here = jnp.where(
-      resets, policies.choose(tables.start_totals, start_draw), world.state
-    )
-    features = tables.features[here]
+  else:
+    action = policies.choose(tables.action_totals[here], draws.action)
+    ratio, target = tables.ratios[here, action], tables.target[here]
 
-    if isinstance(algorithm.config, settings.ControlConfig):
-      values = algorithm.action_values(learner, features)
-      chances = policies.epsilon_greedy(values, algorithm.config.epsilon)
-      action = policies.choose(
-        policies.cumulative(chances), policy_draws[index, 0]
-      )
-      ratio, target = (
-        jnp.float32(1),
-        jax.nn.one_hot(action, len(values), dtype=jnp.float32),
-      )
-    else:
-      action = policies.choose(
-        tables.action_totals[here], policy_draws[index, 0]
-      )
-      ratio, target = tables.ratios[here, action], tables.target[here]
-
-    taken = regime, here, action
-    outcome = policies.choose(
-      tables.outcome_totals[taken], dynamics_draws[index, 0]
-    )
-    there = tables.next_states[(*taken, outcome)]
-    last = (there == terminal) | (world.age + 1 == tables.episode_limit)
-    transition = types.Transition(
-      features=features,
-      reward=tables.rewards[(*taken, outcome)],
-      discount=jnp.float32(there != terminal),
-      next_features=tables.features[there],
-      action=action,
-      ratio=ratio,
-      first=world.age == 0,
-      last=last,
-      target_probabilities=target,
-    )
-    age = jnp.where(last, 0, world.age + 1)
-    after = World(there, regime, world.resets + resets, age)
-    return after, transition, metrics.Facts(here, regime)
-
-  return step
+  taken = regime, here, action
+  outcome = (
+    *taken,
+    policies.choose(tables.outcome_totals[taken], draws.outcome),
+  )
+  there = tables.next_states[outcome]
+  last = (there == terminal) | (world.age + 1 == tables.episode_limit)
+  transition = types.Transition(
+    features=features,
+    reward=tables.rewards[outcome],
+    discount=jnp.float32(there != terminal),
+    next_features=tables.features[there],
+    action=action,
+    ratio=ratio,
+    first=world.age == 0,
+    last=last,
+    target_probabilities=target,
+  )
+  after = World(
+    there, regime, world.resets + resets, jnp.where(last, 0, world.age + 1)
+  )
+  return after, transition, metrics.Facts(true_values[regime, here], regime)

@@ -1,7 +1,7 @@
 """Settings from outside the code: the shipped ones, files, and flags."""
 
-from collections.abc import Mapping, Sequence
 import ast
+from collections.abc import Mapping, Sequence
 import dataclasses
 import functools
 import json

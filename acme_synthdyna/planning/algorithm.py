@@ -75,7 +75,9 @@ class Noise(NamedTuple):
 
 def youth(state: State, config: settings.Config) -> jax.Array:
   """Falls from 1 to 0, later for more weights and for a longer horizon."""
-  horizon = 1 / jnp.clip(1 - config.discount, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON)
+  horizon = 1 / jnp.clip(
+    1 - config.discount, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON
+  )
   age = jnp.float32(state.step) / (_PATIENCE * horizon * len(state.weights))
   return 1 / (1 + age**2)
 

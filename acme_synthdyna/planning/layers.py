@@ -4,6 +4,9 @@ import haiku as hk
 import jax
 import jax.numpy as jnp
 
+# Up to this many weights, a call to a matrix library costs more than it saves.
+_SMALL = 2_048
+
 
 class Dense(hk.Module):
   """`hk.Linear`, written so that small products fuse with what surrounds them."""
@@ -21,9 +24,7 @@ class Dense(hk.Module):
     weights = hk.get_parameter(
       'w', [fan_in, self._size], init=init if self._scale else jnp.zeros
     )
-    import os
-
-    if os.environ.get('MUL'):
+    if weights.size <= _SMALL:
       outputs = jnp.sum(inputs[..., None] * weights, axis=-2)
     else:
       outputs = jnp.matmul(inputs, weights, precision='highest')

@@ -108,14 +108,16 @@ def init(
 
 
 @functools.lru_cache(maxsize=256)
+def state_shapes(algorithm: Algorithm) -> State:
+  """The shapes and dtypes of a state, found without making one."""
+  weights = jax.ShapeDtypeStruct((algorithm.num_weights,), np.float32)
+  return jax.eval_shape(functools.partial(init, algorithm, 0), weights)
+
+
 def state_bytes(algorithm: Algorithm) -> int:
   """The size of one run's state, which is refused if past the limit."""
-  weights = jax.ShapeDtypeStruct((algorithm.num_weights,), np.float32)
-  state = jax.eval_shape(functools.partial(init, algorithm, 0), weights)
-  size = sum(
-    math.prod(leaf.shape) * leaf.dtype.itemsize
-    for leaf in jax.tree_util.tree_leaves(state)
-  )
+  leaves = jax.tree_util.tree_leaves(state_shapes(algorithm))
+  size = sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
   if size > MAX_STATE_BYTES:
     raise errors.InputError(
       f'With {algorithm.problem.num_features:,} features this agent needs '

@@ -4,11 +4,11 @@ from acme_synthdyna.agents import gradient_dyna
 from acme_synthdyna.agents import presets
 
 _GRID = {
-  'step_size': [0.03, 0.1, 0.3, 0.6, 1.0],
+  'step_size': [0.1, 0.3, 0.6, 1.0],
   'model_step_size': [0.05, 0.1, 0.2, 0.3, 0.5],
 }
 _MLP_GRID = _GRID | {'model_step_size': [3e-4, 1e-3, 3e-3, 1e-2]}
-_GRADIENT_GRID = _GRID | {'auxiliary_step_size': [0.1, 0.5]}
+_GRADIENT_GRID = _GRID | {'auxiliary_step_size': [0.5, 1.0]}
 
 GRADIENT = presets.Preset(
   gradient_dyna.GradientDyna,

@@ -38,7 +38,7 @@ CONTROL = presets.Preset(
   'Dyna-Q with replay',
   grid={
     'step_size': [0.05, 0.1, 0.2, 0.4, 0.7],
-    'planning_step_size': [0.03, 0.1, 0.3, 0.6],
+    'planning_step_size': [0.01, 0.03, 0.1, 0.3],
     'memory_capacity': [30, 100, 300, 1_000, 75_000],
   },
 )

@@ -228,10 +228,12 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
   ) -> jax.Array:
     bounded = self.config.bound_planning
     update = value_updates.bounded_td if bounded else value_updates.td
-    for i in range(self.config.planning_steps):
-      one = types.Transition(*(field[i] for field in synthetic[:4]))
-      weights = update(weights, one, self.config.discount, step_size)
-    return weights
+
+    def step(weights: jax.Array, fields: tuple) -> tuple[jax.Array, None]:
+      one = types.Transition(*fields)
+      return update(weights, one, self.config.discount, step_size), None
+
+    return jax.lax.scan(step, weights, synthetic[:4])[0]
 
 
 def _rescale(

@@ -78,11 +78,13 @@ class ContextualGenerator(hk.Module):
     lengths = jnp.sqrt(value_updates.dot(directions, directions) + 1e-6)
     values = value_updates.dot(directions, weights) / lengths
     update = error * value_updates.active_features(weights, real)
-    context = config.context * jnp.concatenate([
+    context = config.context * jnp.concatenate(
+      [
         jnp.stack([config.reward_gain * real.reward, error, real.discount]),
         config.value_gain * values,
         config.update_gain * update,
-    ])
+      ]
+    )
     # The same starting weights for any number of features keep the gains' sense.
     layer = layers.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
     thresholds = jnp.linspace(-0.5, 0.5, config.hidden_units, dtype=jnp.float32)

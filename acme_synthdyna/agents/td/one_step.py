@@ -2,7 +2,6 @@
 
 import dataclasses
 
-
 from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
