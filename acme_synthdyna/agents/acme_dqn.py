@@ -22,7 +22,7 @@ class DqnConfig(settings.ControlConfig):
 
   Attributes:
     hidden_units: the width of the network's two hidden layers.
-    stall_seconds: a run that takes no step for this long is stopped.
+    stall_seconds: a run that finishes no episode for this long is stopped.
   """
 
   learning_rate: float = settings.rate(1e-3)

@@ -80,7 +80,10 @@ class AcmeDriver:
     """Runs a round of whole episodes."""
     interrupted = False
     try:
-      while len(self._visits) < _ROUND_STEPS and curves.progress(self._task, *self._totals) < 1:
+      while (
+        len(self._visits) < _ROUND_STEPS
+        and curves.progress(self._task, *self._totals) < 1
+      ):
         self._totals += 1, self._loop.run_episode()['episode_length']
     except errors.DivergenceError:  # A control agent can no longer act.
       interrupted = True

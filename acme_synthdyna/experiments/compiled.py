@@ -77,9 +77,14 @@ def _score(
   # The carried total goes first, so that a sum's order is the same however the
   # steps fall into calls.
   carried = jnp.stack([jnp.float32(before.world.age), before.total])
-  added = jnp.where(taken[:, None], jnp.stack([jnp.ones_like(terms), terms], 1), 0)
+  added = jnp.where(
+    taken[:, None], jnp.stack([jnp.ones_like(terms), terms], 1), 0
+  )
   lengths, totals = jax.ops.segment_sum(
-      jnp.vstack([carried, added]), jnp.append(0, ended - steps.last), size + 1, indices_are_sorted=True
+    jnp.vstack([carried, added]),
+    jnp.append(0, ended - steps.last),
+    size + 1,
+    indices_are_sorted=True,
   ).T
   scores = totals / lengths if metric.is_mean else totals
   lengths = jnp.where(jnp.arange(size + 1) < ended[-1], lengths, 0)

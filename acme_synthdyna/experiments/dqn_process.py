@@ -25,6 +25,8 @@ from acme_synthdyna.environments import adapters
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import runs as runs_lib
 
+_START_SECONDS = 600
+
 
 class DqnDriver:
   """Reads a line for each episode from the child, and ends it if it stalls."""
@@ -34,7 +36,7 @@ class DqnDriver:
     task = run.setup.load()
     self.curves = [curves.Curve(task)]
     config: Any = run.config
-    self._stall_seconds = config.stall_seconds
+    self._stall_seconds = _START_SECONDS
     self._log = tempfile.TemporaryFile('w+')  # noqa: SIM115  See `close`.
     self._child: Any = subprocess.Popen(
       [sys.executable, '-c', f'import {__name__} as m; m.main()'],
@@ -49,8 +51,13 @@ class DqnDriver:
     self._lines: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=self._listen, daemon=True).start()
     self._heard_at = time.monotonic()
-    while not self._next_line():  # Start-up is no part of the run's time.
-      pass
+    try:
+      while not self._next_line():  # Start-up is no part of the run's time.
+        pass
+    except BaseException:
+      self.close()
+      raise
+    self._stall_seconds = config.stall_seconds
 
   def _listen(self) -> None:
     for line in self._child.stdout:

@@ -3,17 +3,16 @@
 from acme_synthdyna.agents import gradient_dyna
 from acme_synthdyna.agents import presets
 
-_GRID = {
-  'step_size': [0.1, 0.3, 0.6, 1.0],
-  'model_step_size': [0.05, 0.1, 0.2, 0.3, 0.5],
+_GRID = {'step_size': [0.6, 1.0, 1.3], 'model_step_size': [0.1, 0.2, 0.3, 0.5]}
+_MLP_GRID = {
+  'step_size': [0.03, 0.1, 0.3, 1.0],
+  'model_step_size': [3e-4, 1e-3, 3e-3, 1e-2],
 }
-_MLP_GRID = _GRID | {'model_step_size': [3e-4, 1e-3, 3e-3, 1e-2]}
-_GRADIENT_GRID = _GRID | {'auxiliary_step_size': [0.5, 1.0]}
 
 GRADIENT = presets.Preset(
   gradient_dyna.GradientDyna,
   'Gradient Dyna: an expectation model and a gradient planner',
-  grid=_GRADIENT_GRID,
+  grid=_GRID,
 )
 LINEAR = presets.Preset(
   gradient_dyna.GradientDyna,
@@ -36,5 +35,9 @@ LINEAR_MLP = presets.Preset(
 CONTROL = presets.Preset(
   gradient_dyna.GradientDynaControl,
   'Gradient Dyna that acts by one step of lookahead',
-  grid=_GRADIENT_GRID,
+  grid={
+    'step_size': [0.1, 0.3, 0.6, 1.0],
+    'model_step_size': [0.05, 0.1, 0.2, 0.3, 0.5],
+    'auxiliary_step_size': [0.5, 1.0],
+  },
 )

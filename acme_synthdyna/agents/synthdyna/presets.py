@@ -5,7 +5,7 @@ from acme_synthdyna.agents import synthdyna
 
 _GRID = {
   'step_size': [None, 0.03, 0.1, 0.3],
-  'learning_rate': [3e-4, 1e-3, 3e-3, 1e-2],
+  'learning_rate': [1e-3, 3e-3, 1e-2],
 }
 
 SYNTHDYNA = presets.Preset(

@@ -1,0 +1,45 @@
+"""The examples, and every Python block in the docs, run as written."""
+
+import re
+
+import pytest
+
+from examples import own_environment
+from examples import own_meta_loss
+from examples import own_model
+from tests import support
+
+BLOCKS = {
+  page.name: blocks
+  for page in [
+    support.ROOT / 'README.md',
+    *sorted(support.ROOT.glob('docs/*.md')),
+  ]
+  if (
+    blocks := re.findall(r'```python\n(.*?)```', page.read_text('utf-8'), re.S)
+  )
+}
+
+
+@pytest.mark.parametrize('page', BLOCKS)
+def test_python_blocks(page, tmp_path, monkeypatch):
+  """A page's blocks run in order, and those that state a result assert it."""
+  monkeypatch.chdir(tmp_path)
+  names = {'__name__': __name__}
+  for block in BLOCKS[page]:
+    exec(block, names)
+  assert len(names) > 2
+
+
+def test_own_environment():
+  assert own_environment.main() == pytest.approx(500, rel=0.1)
+
+
+def test_own_meta_loss():
+  assert own_meta_loss.main() == pytest.approx(0.2255, abs=0.08)
+
+
+def test_the_many_hot_model_needs_fewer_calls_than_the_true_one():
+  # Each call halves an error, and 2**-7 is the first power below 1%.
+  assert own_model.calls_needed(own_model.ManyHot) == 7
+  assert own_model.calls_needed(own_model.TrueDynamics) >= 7 * own_model.STATES

@@ -1,0 +1,138 @@
+import dataclasses
+import errno
+import os
+import pathlib
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from acme_synthdyna import errors
+from acme_synthdyna import experiments
+from acme_synthdyna.experiments import store
+from acme_synthdyna.experiments import tuning
+
+
+def stamps(folder):
+  return {path: path.stat().st_mtime_ns for path in store.run_files(folder)}
+
+
+@pytest.fixture
+def folder(tmp_path, short_hallway):
+  experiments.run('td', short_hallway, tmp_path / 'out', seeds=range(2))
+  return tmp_path / 'out'
+
+
+def test_the_summary_matches_curves_that_open_with_numpy_alone(tmp_path):
+  experiments.run('td', experiments.Setup(episodes=700), tmp_path, seeds=[4])
+  row = pd.read_csv(tmp_path / 'summary.csv').iloc[0]
+  scores = np.load(store.run_files(tmp_path)[0])['score']
+  assert row[:5].tolist() == ['td', 'hallway', 4, 'ok', 'mse']
+  assert row['final'] == pytest.approx(scores[100:].mean())
+  assert row['overall'] == pytest.approx(scores.mean()) and len(scores) == 700
+
+
+def test_only_missing_runs_are_added(folder, short_hallway):
+  before = stamps(folder)
+  experiments.run(['td', 'tdrc'], short_hallway, folder, seeds=range(3))
+  assert before.items() <= stamps(folder).items()
+  assert len(pd.read_csv(folder / 'summary.csv')) == 6
+
+
+def test_other_settings_are_never_mixed_in(folder, short_hallway):
+  before = stamps(folder), (folder / 'summary.csv').read_text()
+  with pytest.raises(
+    errors.StorageError, match=r'step_size is 0\.3 there and 0\.5 here'
+  ):
+    experiments.run(
+      [experiments.Entry('td', {'step_size': 0.5})], short_hallway, folder
+    )
+  with pytest.raises(
+    errors.StorageError, match='episodes is 400 there and 9 here'
+  ):
+    experiments.run(
+      'tdrc', dataclasses.replace(short_hallway, episodes=9), folder
+    )
+  with pytest.raises(errors.StorageError, match='step_size'):
+    experiments.sweep('td', short_hallway, folder)
+  assert (stamps(folder), (folder / 'summary.csv').read_text()) == before
+
+
+def test_another_programs_summary_is_left_alone(tmp_path):
+  (tmp_path / 'summary.csv').write_text('mine')
+  with pytest.raises(errors.StorageError, match="another program's"):
+    experiments.run('td', 'hallway', tmp_path)
+  assert (tmp_path / 'summary.csv').read_text() == 'mine'
+
+
+def test_one_command_at_a_time(folder, short_hallway):
+  with (
+    store.Store(folder),
+    pytest.raises(errors.StorageError, match='Another command'),
+  ):
+    experiments.run('td', short_hallway, folder)
+
+
+def test_a_damaged_run_is_named(folder):
+  path = store.run_files(folder)[0]
+  path.write_bytes(path.read_bytes()[:100])
+  with pytest.raises(errors.StorageError, match=f'{path.name} is truncated'):
+    experiments.load_results(folder)
+
+
+def test_a_newer_format_is_refused(folder, short_hallway):
+  manifest = folder / store.MANIFEST
+  manifest.write_text(
+    manifest.read_text().replace('"format_version": 1', '"format_version": 2')
+  )
+  with pytest.raises(errors.StorageError, match='format version 2'):
+    experiments.run('td', short_hallway, folder)
+
+
+def test_a_full_disk_is_named_and_loses_nothing(
+  folder, short_hallway, monkeypatch
+):
+  def full(*_, **__):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+  before = stamps(folder)
+  monkeypatch.setattr(np, 'savez', full)
+  with pytest.raises(errors.StorageError, match='No space left'):
+    experiments.run('td', short_hallway, folder, seeds=range(4))
+  assert (
+    stamps(folder) == before and len(list((folder / 'runs').iterdir())) == 2
+  )
+
+
+def test_an_environment_that_raises_is_named_and_other_runs_are_kept(tmp_path):
+  setup = experiments.Setup('tests.support:faulty', episodes=3)
+  experiments.run('td', setup, tmp_path, seeds=[0])
+  with pytest.raises(
+    errors.RunError, match='seed 1: OSError: the robot fell over'
+  ):
+    experiments.run('td', setup, tmp_path, seeds=[0, 1])
+  assert pd.read_csv(tmp_path / 'summary.csv')['seed'].tolist() == [0]
+
+
+def test_an_episode_that_never_ends_is_cut(tmp_path):
+  runs = experiments.run(
+    'td',
+    experiments.Setup('tests.support:endless', episodes=3),
+    tmp_path,
+    seeds=[0],
+  )
+  assert runs['steps'].item() == 3_000
+
+
+def test_format_1_still_opens(tmp_path):
+  sample = pathlib.Path(__file__).parents[1] / 'data' / 'format_1' / 'results'
+  folder = shutil.copytree(sample, tmp_path / 'copy')
+  expected = pd.read_csv(sample / 'summary.csv')
+  loaded = experiments.load_results(folder)[list(expected)]
+  pd.testing.assert_frame_equal(loaded, expected, check_dtype=False)
+  assert len(experiments.load_curves(folder)) == 20
+  before = stamps(folder)
+  winner = experiments.Entry('td', tuning.read_winner(folder, 'hallway', 'td'))
+  experiments.run([winner], experiments.Setup(episodes=20), folder, seeds=[0])
+  assert stamps(folder) == before

@@ -1,0 +1,124 @@
+"""The real commands, each in a process of its own."""
+
+import pandas as pd
+import pytest
+
+from acme_synthdyna import experiments
+from acme_synthdyna.agents import acme_dqn
+from acme_synthdyna.agents import registry
+from acme_synthdyna.launchers import main
+from tests import support
+
+
+@pytest.mark.parametrize('command', ['', *main.COMMANDS])
+def test_help_needs_no_jax(command, monkeypatch):
+  monkeypatch.setenv('PYTHONPROFILEIMPORTTIME', '1')
+  status, output, imports = support.launch(*command.split(), '--help')
+  assert status == 0 and f'synthdyna {command}' in output
+  assert 'jax' not in imports
+
+
+def test_list():
+  status, output, _ = support.launch('list')
+  assert status == 0
+  assert all(
+    name in output for name in [*registry.AGENTS, 'four_rooms', 'tracking']
+  )
+
+
+@pytest.mark.parametrize(
+  ('flags', 'words'),
+  [
+    ('--agent=dyna', ["'dyna'", 'stable_experience_dyna']),
+    ('--agent=td --env=corridor', ["'corridor'", 'hallway']),
+    ('--agent=td --set=alpha=1', ["'alpha'", 'step_size']),
+    ('--agent=td --set=discount=2', ['discount', '0 to 1']),
+  ]
+  + [('--agent=acme_dqn', ['bootstrap.py --full'])]
+  * (not acme_dqn.is_installed()),
+)
+def test_bad_input_gets_one_line(flags, words, tmp_path):
+  status, _, problems = support.launch(
+    'run', *flags.split(), f'--output_dir={tmp_path}/out'
+  )
+  (line,) = problems.splitlines()
+  assert status == 1 and all(word in line for word in words)
+  assert not (tmp_path / 'out').exists()
+
+
+def test_reproduce_then_report(tmp_path):
+  status, output, _ = support.launch(
+    'reproduce', '--seeds=2', '--episodes=50', cwd=tmp_path
+  )
+  folder = tmp_path / 'results' / 'hallway-50'
+  assert status == 0 and 'two-sample' in output
+  assert len(pd.read_csv(folder / 'summary.csv')) == 8
+  assert (folder / 'hallway.pdf').read_bytes().startswith(b'%PDF')
+  status, output, _ = support.launch(
+    folder, '--format=latex', module='acme_synthdyna.launchers.report'
+  )
+  assert status == 0 and r'all\_experience\_dyna' in output
+  assert (folder / 'report' / 'hallway_mse.png').exists()
+
+
+def test_a_diverged_run_is_a_result(tmp_path):
+  status, output, _ = support.launch(
+    'run', '--agent=td', '--env=baird', '--seeds=1', f'--output_dir={tmp_path}'
+  )
+  assert status == 0 and output.count('diverged') == 3
+
+
+@pytest.mark.parametrize(
+  'env', ['gymnasium:CartPole-v1', 'gymnasium:FrozenLake-v1']
+)
+def test_gymnasium_repeats_in_another_process(env, tmp_path):
+  pytest.importorskip('gymnasium')
+  flags = (
+    f'--env={env}',
+    '--episodes=150',
+    '--seeds=2',
+    '--policy=' + ('0.4,0.6' if 'Cart' in env else '0,.5,.5,0'),
+  )
+  assert (
+    support.launch('run', '--agent=td', *flags, f'--output_dir={tmp_path}/a')[0]
+    == 0
+  )
+  setup = experiments.Setup(
+    env, episodes=150, policy=flags[-1].partition('=')[2]
+  )
+  here = experiments.run('td', setup, tmp_path / 'b', seeds=[1])[
+    'overall'
+  ].item()
+  first, second = pd.read_csv(tmp_path / 'a' / 'summary.csv')['overall']
+  assert second == pytest.approx(here, rel=1e-5) and first != second
+
+
+def test_sweeps_a_meta_loss_from_outside_and_runs_its_winner(tmp_path):
+  flags = '--agent=examples.own_meta_loss:PRESET', '--episodes=60', '--seeds=1'
+  status, output, _ = support.launch(
+    'sweep', *flags, f'--output_dir={tmp_path}/a'
+  )
+  assert status == 0 and 'planning_step_size=' in output
+  support.launch(
+    'run', *flags, f'--settings_from={tmp_path}/a', f'--output_dir={tmp_path}/b'
+  )
+  swept, rerun = (
+    (tmp_path / x / 'summary.csv').read_text().splitlines() for x in 'ab'
+  )
+  assert rerun[1] == swept[1] and len(swept) == 5
+
+
+def test_benchmark_times_both_drivers(tmp_path):
+  flags = (
+    '--agent=td',
+    '--runs=2',
+    '--features=15',
+    '--steps=50',
+    f'--output_dir={tmp_path}',
+  )
+  assert support.launch('benchmark', *flags)[0] == 0
+  table = pd.read_csv(tmp_path / 'benchmark.csv')
+  assert table['baseline'].tolist() == ['jit(vmap(scan))', 'a call a step']
+  assert (table['ratio'] * table['steady_s']).tolist() == pytest.approx(
+    table['plain_steady_s'].tolist()
+  )
