@@ -80,9 +80,9 @@ def main(arguments: list[str]) -> int:
       return 0
     case ['test', *flags]:
       os.chdir(ROOT)
-      command = [python, '-m', 'pytest', '--numprocesses=auto', *flags]
+      command = [str(python), '-m', 'pytest', '--numprocesses=auto', *flags]
     case flags:
-      command = [python.with_name('synthdyna'), *flags]
+      command = [str(python.with_name('synthdyna')), *flags]
   if os.name == 'posix':  # Signals then reach the command itself.
     os.execv(command[0], command)
   return subprocess.call(command)

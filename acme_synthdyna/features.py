@@ -66,11 +66,8 @@ def _categories(spec: specs.Array) -> range:
     return range(spec.num_values)
   if spec.shape == () and spec.dtype == bool:
     return range(2)
-  if isinstance(spec, specs.BoundedArray) and not spec.shape:
-    if np.issubdtype(spec.dtype, np.integer):
-      low, high = int(spec.minimum), int(spec.maximum)
-      return range(low, high + 1) if high - low < _MAX_CATEGORIES else range(0)
-  return range(0)
+  values = types.whole_numbers(spec)
+  return values if values.stop - values.start <= _MAX_CATEGORIES else range(0)
 
 
 def _encoder(path: Sequence[Any], spec: Any) -> Callable[[Any], np.ndarray]:
@@ -217,7 +214,7 @@ def haiku_encoder(
   Returns:
     The feature function.
   """
-  encoder = hk.without_apply_rng(hk.transform(network))
+  encoder: Any = hk.without_apply_rng(hk.transform(network))
   if params is None:
     params = encoder.init(jax.random.PRNGKey(seed), _example(spec))
   apply = jax.jit(encoder.apply)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import functools
 from typing import Any, NamedTuple
 
-from dm_env import specs
 import numpy as np
 from numpy import typing as npt
 
@@ -13,14 +12,6 @@ from acme_synthdyna import errors
 from acme_synthdyna import types
 
 Policy = Callable[[Any], npt.ArrayLike]
-
-
-def discrete_actions(spec: types.Tree) -> range:
-  """The actions that `spec` allows; empty unless it is one bounded integer."""
-  if isinstance(spec, specs.BoundedArray) and not spec.shape:
-    if np.issubdtype(spec.dtype, np.integer):
-      return range(int(spec.minimum), int(spec.maximum) + 1)
-  return range(0)
 
 
 def cumulative(probabilities: types.Array) -> types.Array:

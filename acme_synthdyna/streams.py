@@ -99,4 +99,4 @@ class Reader:
   def restore(self, state: tuple[Any, Any]) -> None:
     """Continues from what `save` returned."""
     self._seed, self.count = np.uint32(state[0]), int(state[1])
-    self._block_index = -1
+    self._block_index: int = -1

@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from dm_env import specs
+import numpy as np
+
 # A NumPy array or Python scalar on the host; a JAX array under `jit`.
 Array = Any
 # Any pytree of arrays.
@@ -44,3 +47,11 @@ class Problem(NamedTuple):
 
   num_features: int
   num_actions: int
+
+
+def whole_numbers(spec: Tree) -> range:
+  """The values that `spec` allows; empty unless it is one bounded integer."""
+  is_scalar = isinstance(spec, specs.BoundedArray) and not spec.shape
+  if is_scalar and np.issubdtype(spec.dtype, np.integer):
+    return range(int(spec.minimum), int(spec.maximum) + 1)
+  return range(0)

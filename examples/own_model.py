@@ -46,7 +46,7 @@ class ManyHot(TrueDynamics):
 
 
 def calls_needed(model):
-  """How many calls of `model` bring every value within 1% of its fixed point."""
+  """How many calls of `model` bring every value within 1% of its limit."""
   env = environments.FiniteEnvironment(
     mdp.tabulate(
       lambda *_: [mdp.Outcome(1.0, None, reward=1.0)],

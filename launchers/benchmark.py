@@ -2,8 +2,8 @@
 
   synthdyna benchmark --agent=synthdyna --runs=30 --features=15
 
-The baselines run the same algorithm as `jit(vmap(scan))`, and as one jitted call
-a step. With no flags it covers every agent and size, in about 20 minutes.
+The baselines run the same algorithm as `jit(vmap(scan))`, and as one jitted
+call a step. With no flags it covers every agent and size, which is slow.
 """
 
 import sys
@@ -60,9 +60,7 @@ def main() -> None:
   ):
     rows.append(row)
     print(
-      '{agent}, {runs} runs, {features} features: {ratio:.1f}x {baseline}'.format(
-        **row
-      ),
+      '{agent} ({runs} x {features}): {ratio:.1f}x {baseline}'.format(**row),
       file=sys.stderr,
     )
     tables.save(

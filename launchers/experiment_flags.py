@@ -28,7 +28,8 @@ flags.DEFINE_string(
 _SET = flags.DEFINE_multi_string(
   'set',
   [],
-  'NAME=VALUE for all agents that have the setting, or AGENT.NAME=VALUE for one. Repeatable.',
+  'NAME=VALUE for all agents that have the setting, or AGENT.NAME=VALUE for '
+  'one. Repeatable.',
 )
 _CONFIG = flags.DEFINE_string(
   'config', None, 'A TOML file of settings, and of lists to sweep.'
@@ -56,7 +57,7 @@ _SCHEDULER = flags.DEFINE_string(
 _OUTPUT_DIR = flags.DEFINE_string(
   'output_dir',
   None,
-  'Where results go; by default a folder under results/ that is named for these flags.',
+  'Where results go; by default under results/, named for these flags.',
 )
 
 
@@ -91,7 +92,7 @@ def arguments(
       f'Give --agent, from: {", ".join(registry.AGENTS)}.'
     )
   fields = [f.name for f in dataclasses.fields(runs.Setup) if f.name != 'task']
-  setup = runs.Setup(**{name: flags.FLAGS[name].value for name in fields})
+  setup = runs.Setup(**{name: getattr(flags.FLAGS, name) for name in fields})
   fixed, extra_values = (
     tuning.parse_flags(_SET.value, lists=False),
     extra_values or {},

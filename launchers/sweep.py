@@ -1,7 +1,7 @@
 """Tunes each agent on one set of seeds, and reports its winner on another.
 
   synthdyna sweep --agent=td,td_lambda --env=hallway
-  synthdyna sweep --agent=td --grid=step_size=0.1,0.2,0.4 --output_dir=results/td
+  synthdyna sweep --agent=td --grid=step_size=0.1,0.2,0.4 --output_dir=td
 
 An agent that is given no grid uses its built-in one. The same command again, or
 one with more seeds or grid points, runs only what is missing.

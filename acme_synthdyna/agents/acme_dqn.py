@@ -1,7 +1,6 @@
-"""Acme's own DQN, unedited, as a rival. It needs the released full environment."""
+"""Acme's own DQN, unedited, as a rival. It needs the full environment."""
 
 import dataclasses
-from importlib import metadata
 from importlib import util
 import types
 from typing import Any
@@ -53,9 +52,7 @@ class AcmeDqn:
 
 def is_installed() -> bool:
   """Whether this is the released full environment."""
-  return (
-    bool(util.find_spec('reverb')) and metadata.version('dm-acme') == '0.4.0'
-  )
+  return bool(util.find_spec('reverb')) and acme.__version__ == '0.4.0'
 
 
 def check_installed() -> None:
@@ -70,7 +67,7 @@ def check_installed() -> None:
 def build(
   spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
 ) -> Any:
-  """Acme's DQN, for vector observations. It patches JAX, so give it a process."""
+  """Acme's DQN, for vector observations. It patches JAX for the process."""
   # Acme 0.4.0 uses four names that JAX has since dropped.
   vars(jax).update(
     xla=types.SimpleNamespace(Device=jax.Device, DeviceArray=jax.Array),
@@ -85,7 +82,7 @@ def build(
   from acme.jax import networks
 
   sizes = [config.hidden_units] * 2 + [spec.actions.num_values]
-  mlp = hk.without_apply_rng(hk.transform(lambda x: hk.nets.MLP(sizes)(x)))
+  mlp: Any = hk.without_apply_rng(hk.transform(lambda x: hk.nets.MLP(sizes)(x)))
   example = jnp.zeros((1, *spec.observations.shape))
   shared = dataclasses.asdict(config)
   del shared['hidden_units'], shared['stall_seconds']

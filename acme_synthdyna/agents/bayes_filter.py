@@ -1,4 +1,4 @@
-"""A reference line, not a learner: it is told the regimes and the switch rate."""
+"""A reference line, not a learner: it is told the regimes and switch rate."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""Where each named agent's Preset lives. Nothing is imported until it is used."""
+"""Where each named agent's Preset lives. It is imported only when used."""
 
 _HERE = 'acme_synthdyna.agents'
 

@@ -11,10 +11,11 @@ import numpy as np
 from acme_synthdyna import errors
 from acme_synthdyna import policies
 from acme_synthdyna import streams
+from acme_synthdyna import types
 
 
 class Actor(acme.Actor):
-  """Draws discrete actions from a policy, and passes what it sees to an adder."""
+  """Draws discrete actions from a policy, and shows its steps to an adder."""
 
   def __init__(
     self,
@@ -25,7 +26,7 @@ class Actor(acme.Actor):
   ):
     self._actions = [
       spec.actions.dtype.type(action)
-      for action in policies.discrete_actions(spec.actions)
+      for action in types.whole_numbers(spec.actions)
     ]
     self._policy = policy
     self._draws = draws

@@ -46,7 +46,7 @@ class TransitionAdder(adders.Adder):
     self._features = features
     self._behaviour = behaviour
     self._target = target
-    self._actions = policies.discrete_actions(spec.actions)
+    self._actions = types.whole_numbers(spec.actions)
     self._one_hot = list(np.eye(len(self._actions) or 1, dtype=np.float32))
     # What is known of the latest observation, until an action completes it.
     self._in_episode = self._first = False

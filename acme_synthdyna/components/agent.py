@@ -209,7 +209,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     self._next_true_value = float(state['next_true_value'])
 
   def save_to(self, path: storage.Path, environment: Any = None) -> None:
-    """Writes a checkpoint, with the state of a built-in environment if given."""
+    """Writes a checkpoint, with a built-in environment's state if given."""
     header = {
       'agent': type(self).__name__,
       'settings': dataclasses.asdict(self.config),
@@ -242,7 +242,9 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     header, arrays = storage.read(path, 'checkpoint')
     cls._check_name(header['agent'])
     config = settings.build(cls.config_type, header['settings'])
-    agent = cls(spec, **{'config': config, 'seed': 0} | keywords)
+    keywords.setdefault('config', config)
+    keywords.setdefault('seed', 0)  # The saved one replaces it.
+    agent = cls(spec, **keywords)
     like = {'agent': agent.save()}
     if environment is not None:
       like['environment'] = environment.save()

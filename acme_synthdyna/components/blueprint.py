@@ -48,7 +48,7 @@ class Blueprint:
         raise errors.InputError(f'The {name} spec must be a scalar: {scalar}.')
     self._spec = spec
     self.features = features_lib.Checked(spec.observations, features)
-    num_actions = len(policies.discrete_actions(spec.actions))
+    num_actions = len(types.whole_numbers(spec.actions))
     problem = types.Problem(self.features.size, num_actions or 1)
     self.algorithm = algorithm_type(config, problem, **parts)
     self.split = self.algorithm.split()
@@ -92,7 +92,7 @@ class Blueprint:
     """An actor.
 
     Args:
-      action_values: the learner's method, which a control actor calls each step.
+      action_values: the learner's method, for a control actor to call.
       seed: seeds the actions.
       adder: receives what the actor sees.
       evaluation: whether to be greedy or follow the target policy, with random

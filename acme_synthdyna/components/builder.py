@@ -1,7 +1,7 @@
 """Runs any of our agents in `run_experiment`, on Acme's development branch."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import acme
 from acme import adders
@@ -23,7 +23,7 @@ from acme_synthdyna.planning import rows
 from acme_synthdyna.planning import settings
 
 _TABLE = 'transitions'
-Spec = acme.specs.EnvironmentSpec
+Spec: TypeAlias = acme.specs.EnvironmentSpec
 
 
 class Builder(builders.ActorLearnerBuilder):

@@ -1,4 +1,4 @@
-"""A value-error observer for `EnvironmentLoop(observers=...)`, from Acme 0.4."""
+"""A value-error observer for Acme 0.4's `EnvironmentLoop(observers=...)`."""
 
 from collections.abc import Callable
 from typing import Any

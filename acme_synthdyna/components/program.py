@@ -33,9 +33,9 @@ class Program:
     shapes: those of a `loop.State`.
     init: maps traced settings, a seed and weights to a Carry.
     advance: maps a Carry, which it consumes, and [n + 1] transition rows to the
-      next Carry and a vector. The last row is a request: its `action` counts the
-      real rows, and its `features` are evaluated after them. The vector joins n
-      rows of Steps, the value, any action values, and whether it has diverged.
+      next Carry and a vector. The last row is a request: its `action` counts
+      the real rows, and its `features` are evaluated after them. The vector
+      joins n rows of Steps, the value, any action values, and `diverged`.
     pack: maps traced settings and a State to a Carry.
     state: maps a Carry to its State.
     variables: maps a Carry to its weights and its model.
@@ -44,6 +44,7 @@ class Program:
   def __init__(self, key: loop.Algorithm, probe: loop.Probe | None):
     self._key, self._probe = key, probe
     self.shapes = loop.state_shapes(key)
+    self._structure: types.Tree
     self._leaves, self._structure = jax.tree_util.tree_flatten(
       (key.split()[1], self.shapes)
     )

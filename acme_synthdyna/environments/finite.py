@@ -115,7 +115,7 @@ class FiniteEnvironment(dm_env.Environment):
 
 @functools.lru_cache(maxsize=64)
 def regimes(mdp: mdp_lib.FiniteMdp, seed: int, episodes: int) -> np.ndarray:
-  """[episodes] the regime after each reset of the environment with this seed."""
+  """[episodes] the regime after each reset of an environment with `seed`."""
   environment = FiniteEnvironment(mdp, seed=seed)
   history = np.zeros(episodes, int)
   for episode in range(episodes):

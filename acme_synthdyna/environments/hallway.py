@@ -40,7 +40,7 @@ class WindyHallway(finite.FiniteEnvironment):
       wind: the chance that a move is flipped; at 0.5 actions have no effect.
       regimes: for each regime, the reward for ending in each row that pays.
         Negative rows count from the bottom.
-      switch_period: the episodes in a regime; their mean if switches are random.
+      switch_period: the episodes in a regime; their mean, if random.
       random_switches: whether switches come at random times, to any other
         regime, or regularly and in turn.
     """
@@ -85,7 +85,9 @@ class SteerableHallway(WindyHallway):
   """Our control task: six steps to a goal row that swaps top for bottom."""
 
   def __init__(self, *, seed: int = 0, **settings: Any):
-    defaults = dict(rows=5, columns=7, wind=0.1, regimes=({0: 1}, {-1: 1}))
+    defaults: dict[str, Any] = dict(
+      rows=5, columns=7, wind=0.1, regimes=({0: 1}, {-1: 1})
+    )
     super().__init__(seed=seed, **(defaults | settings))
 
 

@@ -37,7 +37,7 @@ class Task:
   """An environment with its features, policies, length and metric.
 
   Attributes:
-    environment: a finite task's tables, or a function from a seed to a `dm_env`.
+    environment: a finite task's tables, or maps a seed to a `dm_env`.
     discount: the discount that agents use.
     features: the feature function; by default it follows from the spec.
     policy: the behaviour of prediction agents; uniform by default.

@@ -21,7 +21,7 @@ from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.planning import loop
 
-# Counted in steps, not seconds, so that the rounding is the same in every rerun.
+# Counted in steps, not seconds, so that every rerun rounds alike.
 _ROUND_STEPS = 2_048
 
 

@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.environments import exact
 from acme_synthdyna.experiments import runs as runs_lib
@@ -73,7 +72,7 @@ def vmapped_scan(
 
 
 class CallPerStep(acme.Actor):
-  """An Acme actor that learns, and values the next actions, in one call a step."""
+  """An Acme actor that learns and values its actions in one call a step."""
 
   def __init__(self, run: runs_lib.Run):
     plan = run.blueprint()
@@ -88,7 +87,7 @@ class CallPerStep(acme.Actor):
     self._adder = plan.make_adder(self._step)
     self._features = plan.features
     self._random = np.random.default_rng(run.seed)
-    self._actions = policies.discrete_actions(run.setup.load().spec.actions)
+    self._actions = types.whole_numbers(run.setup.load().spec.actions)
     self._epsilon = getattr(config, 'epsilon', 1.0)
     self._values: Any = None
 

@@ -56,7 +56,7 @@ class Case(NamedTuple):
   settings: dict[str, Any]
 
   def make_runs(self) -> list[runs_lib.Run]:
-    """Runs of the tuned agent on the hallway, or the steerable one for control."""
+    """Runs of the tuned agent on the hallway, steerable for control."""
     entry, count = runs_lib.Entry(self.agent), self.runs or 1
     preset = entry.load()
     config_type, names = (
@@ -171,7 +171,7 @@ def _time_loop(case: Case, plain: bool) -> Timing:
 
 
 def _time_dqn(case: Case) -> Timing:
-  (result,) = pieces.run_piece(case.make_runs()) or ()
+  result = (pieces.run_piece(case.make_runs()) or [])[0]
   return Timing(np.nan, result.seconds, np.nan)
 
 

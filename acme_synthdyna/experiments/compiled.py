@@ -32,11 +32,13 @@ _TRANSFER_STEPS = 2**26
 # Steps past a run's end are ignored, and cost less than another round.
 _SPARE_STEPS = 16
 # Every run in a batch shares its step count, so the schedule stays a branch.
-_STATE_AXES = loop.State(0, 0, 0, 0, step=None, seed=0, diverged=0)
+_STATE_AXES: Any = loop.State._make(
+  None if name == 'step' else 0 for name in loop.State._fields
+)
 
 
 def block_size(algorithm: loop.Algorithm) -> int:
-  """The steps in one call: few enough for their random draws to stay in cache."""
+  """The steps in one call: few enough for their draws to stay in cache."""
   fitting = 2**16 // (8 + loop.floats_per_step(algorithm))
   return min(max(2 ** int(math.log2(fitting or 1)), 64), 4096)
 
@@ -64,7 +66,7 @@ class _Inputs(NamedTuple):
 def _score(
   metric: metrics.Metric, steps: loop.Steps, count: types.Array, before: _Carry
 ) -> tuple[jax.Array, jax.Array]:
-  """[2, size] lengths and scores of the episodes that ended, and the next total.
+  """[2, size] lengths and scores of ended episodes, and the next total.
 
   Rows past the last such episode have length 0.
   """
@@ -137,7 +139,7 @@ def _compile(
 
   if not batched:
     return jax.jit(init), jax.jit(advance, donate_argnums=0, **xla.one_thread())
-  axes: Any = _Carry(*[_STATE_AXES, 0, 0])
+  axes = _Carry._make([_STATE_AXES, 0, 0])
   return (
     jax.jit(jax.vmap(init, (0, None, None), axes)),
     jax.jit(
@@ -184,7 +186,7 @@ class CompiledDriver:
     wanted = max(curve.steps_left() for curve in self.curves)
     total = min(wanted + _SPARE_STEPS, self._round)
     counts = np.minimum(
-      np.arange(total, 0, -self._block, np.int32), self._block
+      np.arange(total, 0, -self._block, dtype=np.int32), self._block
     )
     calls = max(_TRANSFER_STEPS // (len(self.curves) * self._block), 1)
     started = time.monotonic()

@@ -1,4 +1,4 @@
-"""Builds one run's curve as its episodes arrive, until the run is long enough."""
+"""Builds one run's curve as its episodes arrive, until it is long enough."""
 
 import numpy as np
 
@@ -46,16 +46,16 @@ class Curve:
       return
     steps = lengths.cumsum()
     if self._task.steps:
-      keep = 1 + steps.searchsorted(self._task.steps - self.steps)
+      keep = 1 + int(steps.searchsorted(self._task.steps - self.steps))
     else:
       keep = self._task.episodes - self.episodes
     lost = np.isnan(scores[:keep])
     self.diverged = bool(lost.any())
-    keep = 1 + lost.argmax() if self.diverged else len(lost)
+    keep = 1 + int(lost.argmax()) if self.diverged else len(lost)
     self._lengths.append(lengths[:keep].astype(np.int32))
     # A score may pass float32's range without its run having diverged.
     self._scores.append(scores[:keep].clip(-3e38, 3e38).astype(np.float32))
-    self.episodes += int(keep)
+    self.episodes += keep
     self.steps += int(steps[keep - 1])
 
   def arrays(self) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ import numpy as np
 
 from acme_synthdyna import errors
 from acme_synthdyna import features
-from acme_synthdyna import policies
+from acme_synthdyna import types
 from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.environments import adapters
 from acme_synthdyna.experiments import curves
@@ -46,18 +46,21 @@ class DqnDriver:
       env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
       start_new_session=True,  # Ctrl-C is for the parent to handle.
     )
-    cloudpickle.dump(run, self._child.stdin)
-    self._child.stdin.flush()
     self._lines: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=self._listen, daemon=True).start()
     self._heard_at = time.monotonic()
     try:
+      self._send(run)
       while not self._next_line():  # Start-up is no part of the run's time.
         pass
     except BaseException:
       self.close()
       raise
     self._stall_seconds = config.stall_seconds
+
+  def _send(self, run: runs_lib.Run) -> None:
+    cloudpickle.dump(run, self._child.stdin)
+    self._child.stdin.flush()
 
   def _listen(self) -> None:
     for line in self._child.stdout:
@@ -100,7 +103,7 @@ class _AsFeatures(dm_env.Environment):
   def __init__(self, environment: adapters.CutEpisodes, function: Any):
     self._environment = environment
     self._features = features.Checked(environment.observation_spec(), function)
-    self._actions = policies.discrete_actions(environment.action_spec())
+    self._actions = types.whole_numbers(environment.action_spec())
 
   def reset(self) -> dm_env.TimeStep:
     return dm_env.restart(self._features(self._environment.reset().observation))

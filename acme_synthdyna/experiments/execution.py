@@ -113,7 +113,7 @@ def _explained(error: BaseException) -> BaseException:
 
 @contextlib.contextmanager
 def _noting_signals() -> Iterator[list[int]]:
-  """Notes the first SIGINT or SIGTERM; a second one acts as it usually would."""
+  """Notes the first SIGINT or SIGTERM; a second one acts as usual."""
   received: list[int] = []
   is_main = threading.current_thread() is threading.main_thread()
   previous: dict[int, Any] = {}

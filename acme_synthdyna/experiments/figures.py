@@ -50,7 +50,7 @@ def hallway(runs: pd.DataFrame) -> Drawn:
 
 
 def baird(runs: pd.DataFrame) -> Drawn:
-  """TD planning diverges on Baird's counterexample, and Gradient Dyna does not."""
+  """TD planning diverges on Baird's counterexample; Gradient Dyna does not."""
   figure, ((left, right),) = plots.panels(1, 2, (4.4, 3.5))
   styles = plots.line_styles(runs['agent'])
   plots.curves(left, runs, styles, x='steps')
@@ -118,7 +118,7 @@ def off_policy(runs: pd.DataFrame) -> Drawn:
 
 
 def _after_switch(task: environments.Task, runs: pd.DataFrame) -> np.ndarray:
-  """[runs, episodes] the error after a switch, over the last half of each run."""
+  """[runs, episodes] the error after a switch, in the last half of each run."""
   rows = []
   for seed, trace in zip(runs['seed'], runs['trace'], strict=True):
     count = len(trace.scores)

@@ -82,7 +82,7 @@ def inspect(
   ]
   if stored.empty:
     raise errors.InputError(
-      f'{directory} has no finished run of a built-in prediction agent on {env}.'
+      f'{directory} has no sound run of a built-in predictor on {env}.'
     )
 
   seen = {}
@@ -111,7 +111,7 @@ def _as_rows(
 
 
 def _true_rows(task: environments.Task, regime: int) -> np.ndarray:
-  """Every transition that can happen in a regime, and each action's mean one."""
+  """Every transition that can happen in a regime, and the mean ones."""
   mdp, features = task.mdp, task.tables.features
   states = np.indices(mdp.probabilities.shape[1:])[0].ravel()
   nexts, chances = mdp.next_states[regime].ravel(), mdp.probabilities[regime]

@@ -26,7 +26,7 @@ _MAX_SYSTEM_FEATURES = 5_000
 
 
 class Facts(NamedTuple):
-  """What only the metrics may know of a step; zeros unless the task is finite."""
+  """What only the metrics may know of a step; zeros unless a task is finite."""
 
   true_value: types.Array = np.float32(0)
   regime: types.Array = np.int32(0)
@@ -65,7 +65,7 @@ def _reward(steps: loop.Steps) -> types.Array:
 
 
 def _measurement(steps: loop.Steps) -> types.Array:
-  """The probe's result for the current regime, which is 0 until the last step."""
+  """The probe's result for the current regime; 0 until the last step."""
   is_current = steps.facts.regime[:, None] == np.arange(steps.probe.shape[1])
   return (steps.probe * is_current).sum(1)
 
@@ -78,7 +78,7 @@ def _mse(task: environments.Task, discount: float) -> Metric:
 @functools.lru_cache(maxsize=256)
 def true_values(task: environments.Task, discount: float) -> np.ndarray:
   """[R, S] the target policy's values."""
-  return np.float32(exact.values(task.mdp, discount, task.tables.target))
+  return exact.values(task.mdp, discount, task.tables.target).astype('f4')
 
 
 def known_values(
@@ -168,7 +168,9 @@ def _mb_mspbe(task: environments.Task, discount: float) -> Metric:
         'mb_mspbe needs an agent with an expectation model.'
       )
     backups = jax.vmap(lambda x: algorithm.action_values(state, x))(features)
-    td_errors = dot(tables.target, backups) - dot(features, state.weights)
+    td_errors = dot(backups, jnp.array(tables.target)) - dot(
+      jnp.array(features), state.weights
+    )
     projected = dot(jnp.float32(projector), td_errors)
     return dot(projected, projected)
 
@@ -191,7 +193,7 @@ def linear_system(
   size = plan.features.size
   if size > _MAX_SYSTEM_FEATURES:
     raise errors.InputError(
-      f'This metric takes up to {_MAX_SYSTEM_FEATURES:,} features, not {size:,}.'
+      f'It takes up to {_MAX_SYSTEM_FEATURES:,} features, not {size:,}.'
     )
   if task.is_finite:
     features, behaviour, target = task.tables

@@ -86,7 +86,8 @@ def plan(
   groups = collections.defaultdict(list)
   # Seed by seed, so that different agents compile side by side.
   for run in sorted(runs, key=lambda run: run.seed):
-    driver, shared = _driver(run), (run.key,)
+    driver = _driver(run)
+    shared: tuple = (run.key,)
     if driver is compiled.CompiledDriver and on_gpu:
       metric = metrics.build(run.metric, run.setup.load(), run.config.discount)
       shared = run.setup, run.blueprint().split[0], metric
@@ -129,7 +130,7 @@ def run_piece(
 
   Args:
     piece: the runs.
-    checkpoint: a file to resume from, and to write now and then and on stopping.
+    checkpoint: a file to resume from, written now and then and on stopping.
     carry_on: is told the share that is done, and returns False to stop.
 
   Returns:

@@ -89,7 +89,7 @@ def band(
   label: str,
   style: Mapping[str, Any],
 ) -> np.ndarray:
-  """Draws the mean of [runs, x] scores with its 95% interval, and returns it."""
+  """Draws the mean of [runs, x] scores in its 95% interval, and returns it."""
   mean, spread = statistics.interval(runs)
   # Legends skip a label that starts with an underscore, but not after a space.
   axis.plot(x, mean, label=f' {literal(label)}', **style)

@@ -99,7 +99,8 @@ def report(
   made = {name: table for name, table in made.items() if len(table)}
   for name, table in made.items():
     tables.save(table, output_dir / name)
-  styles, stems = plots.line_styles(runs['agent']), set()
+  styles = plots.line_styles(runs['agent'])
+  stems: set[str] = set()
   for (env, metric), task in runs.groupby(['env', 'metric'], sort=False):
     figure, ((left, right),) = plots.panels(
       1, 2, (4.2, 3.0 + 0.12 * task['agent'].nunique())

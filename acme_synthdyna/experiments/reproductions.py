@@ -16,7 +16,8 @@ from acme_synthdyna.experiments import results
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import tables
 
-Entry, Setup = runs_lib.Entry, runs_lib.Setup
+Entry = runs_lib.Entry
+Setup = runs_lib.Setup
 
 
 class Protocol(NamedTuple):

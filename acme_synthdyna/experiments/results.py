@@ -21,7 +21,7 @@ class Trace(NamedTuple):
 
 
 def load_results(*directories: storage.Path) -> pd.DataFrame:
-  """A row for each stored run, tuning runs included, with `summary.csv`'s columns.
+  """A row for each stored run, tuning runs included, as in `summary.csv`.
 
   Where folders disagree on a task's setup or an agent's settings, the folder is
   added to its name, so that unlike runs are never pooled.
@@ -80,7 +80,7 @@ def with_traces(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def load_curves(*directories: storage.Path) -> pd.DataFrame:
-  """A row for each episode of each reported run: its `steps` and its `score`."""
+  """A row for each episode of each reported run, with `steps` and `score`."""
   curves = [
     pd.DataFrame(
       {

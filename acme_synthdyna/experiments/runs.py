@@ -15,6 +15,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import features as features_lib
 from acme_synthdyna import plugins
 from acme_synthdyna import policies
+from acme_synthdyna import types
 from acme_synthdyna.agents import presets
 from acme_synthdyna.components import blueprint
 from acme_synthdyna.planning import settings as settings_lib
@@ -65,7 +66,7 @@ class Setup:
 
   @property
   def is_standard(self) -> bool:
-    """Whether agents face a named task as it is, so its tuned settings apply."""
+    """Whether agents face a named task as it is, so tuned settings apply."""
     return not (self.task or self.features or self.policy or self.target_policy)
 
   def load(self) -> environments.Task:
@@ -123,7 +124,7 @@ def _parse_features(text: str, spec: Any) -> features_lib.Features:
 
 
 def _parse_policy(text: str, spec: Any) -> policies.Policy:
-  count = len(policies.discrete_actions(spec))
+  count = len(types.whole_numbers(spec))
   if text == 'uniform':
     return lambda _: [1 / count] * count
   try:
@@ -216,7 +217,7 @@ def _blueprint(
   task = setup.load()
   keywords: dict[str, Any] = {'features': task.features}
   if not isinstance(config, settings_lib.ControlConfig):
-    if not policies.discrete_actions(task.spec.actions):
+    if not types.whole_numbers(task.spec.actions):
       raise errors.InputError(
         f'Experiments need one discrete action, and {setup.env} has the '
         f'action spec {task.spec.actions}. From Python, another actor can '

@@ -1,4 +1,4 @@
-"""Steps a finite task's tables under `jit`, as `FiniteEnvironment` does outside."""
+"""Steps a finite task's tables under `jit`, as `FiniteEnvironment` does."""
 
 from typing import NamedTuple
 

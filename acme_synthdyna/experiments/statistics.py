@@ -98,7 +98,7 @@ def differences(
 
 
 def compare(first: pd.Series, second: pd.Series, *, pair: bool = True) -> dict:
-  """The difference of two means, given scores indexed by seed, with its test."""
+  """The difference of two means, of scores indexed by seed, with its test."""
   paired = pair and first.index.equals(second.index) and not first.index.hasnans
   with warnings.catch_warnings():  # One run, or equal runs, give NaN.
     warnings.simplefilter('ignore')

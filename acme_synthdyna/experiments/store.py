@@ -23,9 +23,19 @@ from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import tuning
 
 MANIFEST = 'experiment.json'
-SUMMARY_COLUMNS = (
-  'agent env seed status metric final overall episodes steps phase settings'
-).split()
+SUMMARY_COLUMNS = [
+  'agent',
+  'env',
+  'seed',
+  'status',
+  'metric',
+  'final',
+  'overall',
+  'episodes',
+  'steps',
+  'phase',
+  'settings',
+]
 _PACKAGES = 'dm-acme', 'jax', 'jaxlib', 'dm-haiku', 'optax', 'rlax', 'numpy'
 
 

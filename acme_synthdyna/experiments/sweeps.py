@@ -135,7 +135,7 @@ def sweep(
 
 
 def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
-  """Fills in the built-in grid, or the tuned settings around the user's grid."""
+  """Fills in the built-in grid, or tuned settings around the user's grid."""
   if entry.grid:
     base = tuning.tuned_settings(setup, entry)
   else:

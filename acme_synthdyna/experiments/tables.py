@@ -1,4 +1,4 @@
-"""Tables for the terminal, Markdown and LaTeX, in which labels stay as typed."""
+"""Tables for the terminal, Markdown and LaTeX, with labels as typed."""
 
 import math
 import pathlib

@@ -43,7 +43,7 @@ def _lookup(name: str, setup: runs.Setup, entry: runs.Entry) -> dict[str, Any]:
 
 
 def read_winner(path: storage.Path, env: str, label: str) -> dict[str, Any]:
-  """The settings that the sweep in a folder chose, for `env` or its only task."""
+  """The settings that a folder's sweep chose, for `env` or its only task."""
   path = pathlib.Path(path).expanduser()
   path = path / WINNERS if path.is_dir() else path
   with storage.reading(path, 'winners'):
@@ -75,7 +75,7 @@ def parse_value(text: str) -> Any:
 
 
 def parse_flags(assignments: Sequence[str], *, lists: bool) -> dict[str, Any]:
-  """Reads `name=value`, or `name=a,b` if `lists`; a name may be `agent.name`."""
+  """Reads `name=value`, or `name=a,b` if `lists`; names may be `agent.name`."""
   values = {}
   for assignment in assignments:
     name, equals, text = (part.strip() for part in assignment.partition('='))
@@ -107,7 +107,7 @@ def read_config(path: storage.Path) -> dict[str, Any]:
       return list(map(words, value))
     return parse_value(value) if isinstance(value, str) else value
 
-  values = {}
+  values: dict[str, Any] = {}
   for key, value in document.items():
     if isinstance(value, dict):
       values |= {f'{key}.{name}': words(v) for name, v in value.items()}

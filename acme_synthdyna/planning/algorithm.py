@@ -73,22 +73,17 @@ class Noise(NamedTuple):
   normal: types.Array = 0
 
 
-def youth(state: State, config: settings.Config) -> jax.Array:
-  """Falls from 1 to 0, later for more weights and for a longer horizon."""
-  horizon = 1 / jnp.clip(
-    1 - config.discount, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON
-  )
-  age = jnp.float32(state.step) / (_PATIENCE * horizon * len(state.weights))
-  return 1 / (1 + age**2)
-
-
 def step_size(
   state: State, config: settings.Config, chosen: types.Array | None = None
 ) -> types.Array:
   """`chosen` exactly as given, or else the automatic step size."""
   if chosen is not None:
     return chosen
-  step = _LAST_STEP + (_FIRST_STEP - _LAST_STEP) * youth(state, config)
+  horizon = 1 / jnp.clip(
+    1 - config.discount, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON
+  )
+  age = jnp.float32(state.step) / (_PATIENCE * horizon * len(state.weights))
+  step = _LAST_STEP + (_FIRST_STEP - _LAST_STEP) / (1 + age**2)
   return jnp.minimum(step, 1 / state.scale.ratio) / state.scale.feature_unit**2
 
 

@@ -9,7 +9,7 @@ _SMALL = 2_048
 
 
 class Dense(hk.Module):
-  """`hk.Linear`, written so that small products fuse with what surrounds them."""
+  """`hk.Linear`, written so that small products fuse with their neighbours."""
 
   def __init__(self, size: int, scale: float = 1.0, with_bias: bool = True):
     """Builds a layer whose weights start at `scale` times the usual size."""

@@ -14,7 +14,7 @@ class MemoryState(NamedTuple):
   """[capacity + 1, width] rows, and how many records were ever added."""
 
   rows: jax.Array
-  count: jax.Array
+  added: jax.Array
 
 
 class Memory:
@@ -31,25 +31,25 @@ class Memory:
 
   def size(self, state: MemoryState) -> jax.Array:
     """How many records are held."""
-    return jnp.minimum(state.count, self._capacity)
+    return jnp.minimum(state.added, self._capacity)
 
   def add(
     self, state: MemoryState, record: types.Tree, keep: types.Array = True
   ) -> MemoryState:
     """Adds a record, if `keep`, in place of the oldest once full."""
-    slot = jnp.where(keep, state.count % self._capacity, self._capacity)
-    return MemoryState(self._write(state, slot, record), state.count + keep)
+    slot = jnp.where(keep, state.added % self._capacity, self._capacity)
+    return MemoryState(self._write(state, slot, record), state.added + keep)
 
   def add_to_reservoir(
     self, state: MemoryState, record: types.Tree, draw: jax.Array
   ) -> MemoryState:
     """Adds a record so that those held stay a uniform sample of them all."""
     slot = jnp.where(
-      state.count < self._capacity,
-      state.count,
-      jnp.minimum(streams.to_index(draw, state.count + 1), self._capacity),
+      state.added < self._capacity,
+      state.added,
+      jnp.minimum(streams.to_index(draw, state.added + 1), self._capacity),
     )
-    return MemoryState(self._write(state, slot, record), state.count + 1)
+    return MemoryState(self._write(state, slot, record), state.added + 1)
 
   def _write(
     self, state: MemoryState, slot: jax.Array, record: types.Tree
@@ -60,7 +60,7 @@ class Memory:
 
   def read(self, state: MemoryState, index: jax.Array) -> types.Tree:
     """The records at `index`, of any shape, where 0 is the oldest held."""
-    slot = (state.count - self.size(state) + index) % self._capacity
+    slot = (state.added - self.size(state) + index) % self._capacity
     return self._layout.unpack(
       state.rows.at[slot].get(mode='promise_in_bounds')
     )

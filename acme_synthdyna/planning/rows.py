@@ -23,6 +23,7 @@ class Layout:
   """
 
   def __init__(self, example: types.Tree):
+    self._structure: types.Tree
     leaves, self._structure = jax.tree_util.tree_flatten(example)
     ends = list(itertools.accumulate(math.prod(x.shape) for x in leaves))
     self.width = ends[-1]
@@ -45,7 +46,7 @@ class Layout:
     return rows
 
   def unpack(self, rows: types.Array) -> types.Tree:
-    """The record in [..., width] rows, with those leading axes. NumPy or JAX."""
+    """The record in [..., width] rows, with their leading axes."""
     return self._structure.unflatten(
       rows[..., where].reshape(rows.shape[:-1] + shape).astype(dtype)
       for where, shape, dtype in self._fields

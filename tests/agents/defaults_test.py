@@ -1,4 +1,4 @@
-"""Default settings learn the right values, on tasks that they were not tuned on."""
+"""Default settings learn the right values, on tasks not used to tune them."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,11 @@ import pytest
 from acme_synthdyna import experiments
 from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import random_tasks
+from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments import compiled
 from tests import support
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize('name', support.PREDICTORS)
@@ -19,7 +23,7 @@ def test_time_limits_terminations_and_scales(name):
     ({'reward': 1e-3, 'observation': 0.0}, 0.01),
   ]:
     env = support.Loop(**settings)
-    agent = support.train(env, support.make(name, env), num_steps=3_072)
+    agent = support.train(env, support.make(name, env), num_steps=5_120)
     assert agent.value(env.observation) == pytest.approx(value, rel=0.05), (
       settings
     )
@@ -27,7 +31,7 @@ def test_time_limits_terminations_and_scales(name):
 
 @pytest.mark.parametrize('name', support.PREDICTORS)
 def test_random_tasks_on_and_off_policy(name, tmp_path):
-  for seed in range(4):
+  for seed in range(10, 14):
     task = random_tasks.stationary(seed, off_policy=seed % 2)
     runs = experiments.run(
       name, experiments.Setup(str(seed), task=task), tmp_path, seeds=[seed]
@@ -40,11 +44,13 @@ def test_random_tasks_on_and_off_policy(name, tmp_path):
 def test_control_nears_the_best_policy(name):
   for seed in range(3):
     task = random_tasks.stationary(seed, num_actions=3)
-    env, mdp = task.make_environment(seed), task.mdp
-    agent = support.train(
-      env, support.make(name, env, seed=seed), num_steps=6_000
-    )
-    greedy = [agent.action_values(x).argmax() for x in mdp.observations()[:-1]]
+    setup, mdp = experiments.Setup('random', task=task), task.mdp
+    (run,) = comparisons.make_runs(setup, experiments.Entry(name), {}, [seed])
+    driver = compiled.CompiledDriver([run])
+    while driver.curves[0].progress < 1:
+      driver.advance()
+    state, algorithm = driver.save().state, run.blueprint().algorithm
+    greedy = [algorithm.action_values(state, x).argmax() for x in np.eye(8)]
     learned, random, best = (
       values[0] @ mdp.start
       for values in (

@@ -65,10 +65,8 @@ def test_window_gradient_matches_finite_differences():
     'contextual_synthdyna', settings, meta_loss=whole_episodes
   )
   for module in params:
-    mask = {
-      m: jax.tree_util.tree_map(lambda x, m=m: np.full_like(x, m == module), p)
-      for m, p in params.items()
-    }
+    mask = jax.tree_util.tree_map(np.zeros_like, params)
+    mask[module] = jax.tree_util.tree_map(np.ones_like, params[module])
     assert_slope_matches(loss, params, mask, 2e-3)
 
 

@@ -124,7 +124,7 @@ def test_values_approach_the_exact_ones(task, name, discount):
 
 @pytest.mark.parametrize('runner', ['compiled', 'acme'])
 def test_a_run_does_not_depend_on_those_beside_it(runner, short_hallway):
-  """Compiled, this is the batch that a GPU runs; in Acme, a shared recording."""
+  """Compiled, this is a GPU's batch; in Acme, a shared recording."""
   setup = dataclasses.replace(short_hallway, runner=runner)
   piece = [
     *runs(

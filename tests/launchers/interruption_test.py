@@ -12,6 +12,8 @@ from acme_synthdyna import experiments
 from acme_synthdyna.experiments import store
 from tests import support
 
+pytestmark = pytest.mark.slow
+
 SWEEP = (
   'sweep',
   '--agent=td',

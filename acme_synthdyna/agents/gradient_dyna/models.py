@@ -12,8 +12,9 @@ from acme_synthdyna import types
 from acme_synthdyna.agents.gradient_dyna import config as config_lib
 from acme_synthdyna.agents.gradient_dyna import networks
 from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import settings
 
-# Adam's automatic step, as a multiple of the automatic step of a linear learner.
+# Adam's automatic step, as a multiple of a linear learner's.
 _ADAM_STEP = 0.01
 
 
@@ -29,7 +30,7 @@ class ExpectationModel(Protocol):
   def predict(
     self, state: algorithm.State, features: jax.Array
   ) -> tuple[jax.Array, jax.Array]:
-    """Returns [A] rewards, and [A, d] next features times `dm_env`'s discount."""
+    """Returns [A] rewards, and [A, d] next features times their discount."""
 
 
 class _Regression(abc.ABC):
@@ -38,7 +39,7 @@ class _Regression(abc.ABC):
   def __init__(self, config: config_lib.Config, problem: types.Problem):
     self._config = config
     self._problem = problem
-    self._network = hk.without_apply_rng(hk.transform(self._forward))
+    self._network: Any = hk.without_apply_rng(hk.transform(self._forward))
 
   @abc.abstractmethod
   def _forward(self, features: jax.Array) -> jax.Array:
@@ -55,6 +56,12 @@ class _Regression(abc.ABC):
   @abc.abstractmethod
   def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:
     """The sizes of feature and reward that the network sees as 1."""
+
+  def _falling_step(self, state: algorithm.State) -> jax.Array:
+    if isinstance(self._config, settings.ControlConfig):
+      # The models of the actions that are not greedy see little of the data.
+      state = state._replace(step=state.step // self._problem.num_actions)
+    return algorithm.step_size(state, self._config)
 
   def init(self, key: jax.Array) -> tuple:
     features = jnp.zeros(self._problem.num_features, jnp.float32)
@@ -90,7 +97,7 @@ class _Regression(abc.ABC):
     updates, optimizer_state = self._optimizer().update(
       jax.grad(loss)(params), optimizer_state
     )
-    step_size = self._config.model_step_size
+    step_size: types.Array = self._config.model_step_size
     if step_size is None:
       step_size = self._automatic_step(state)
     updates = jax.tree_util.tree_map(lambda u: step_size * u, updates)
@@ -107,14 +114,14 @@ class LinearModel(_Regression):
     return optax.sgd(1.0)
 
   def _automatic_step(self, state: algorithm.State) -> jax.Array:
-    return algorithm.step_size(state, self._config)
+    return self._falling_step(state)
 
   def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:
     return 1, 1
 
 
 class MlpModel(_Regression):
-  """An MLP trained by Adam, in units of the largest features and reward seen."""
+  """An MLP trained by Adam, in units of the largest features and reward."""
 
   def _forward(self, features: jax.Array) -> jax.Array:
     return networks.MlpNetwork(
@@ -125,9 +132,7 @@ class MlpModel(_Regression):
     return optax.adam(1.0)
 
   def _automatic_step(self, state: algorithm.State) -> jax.Array:
-    unitless = (
-      algorithm.step_size(state, self._config) * state.scale.feature_unit**2
-    )
+    unitless = self._falling_step(state) * state.scale.feature_unit**2
     return _ADAM_STEP * unitless
 
   def _units(self, scale: algorithm.Scale) -> tuple[types.Array, types.Array]:

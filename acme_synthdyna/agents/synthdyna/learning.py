@@ -206,7 +206,8 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
     self, state: algorithm.State
   ) -> tuple[types.Array, types.Array]:
     """The step sizes beta and zeta."""
-    outer = inner = self.config.planning_step_size
+    outer: types.Array = self.config.planning_step_size
+    inner = outer
     if outer is None:
       outer, inner = self._automatic_planning_steps(state)
     chosen = self.config.inner_step_size
@@ -263,10 +264,3 @@ class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
   ) -> tuple[jax.Array, jax.Array]:
     step_size = _PLANNING_STEP / state.scale.feature_unit**2
     return step_size, step_size
-
-  def _real_step(self, state: algorithm.State) -> types.Array:
-    step_size = super()._real_step(state)
-    if self.config.step_size is not None or self.is_control:
-      return step_size
-    # Once the generator does the tracking, real updates mostly add noise.
-    return step_size * (1 + 2 * algorithm.youth(state, self.config)) / 3

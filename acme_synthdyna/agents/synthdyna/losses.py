@@ -60,7 +60,7 @@ def one_step(
 def window(
   rehearsal: Rehearsal, start: networks.Moment, steps: types.Transition
 ) -> jax.Array:
-  """Ours: relives the window, and scores each prediction by its lambda-return."""
+  """Ours: relives the window, and scores predictions by lambda-returns."""
 
   def relive(moment: networks.Moment, inputs: tuple) -> tuple:
     index, real = inputs
@@ -70,6 +70,8 @@ def window(
       value_updates.state_value(weights, real.next_features),
     )
 
+  predictions: jax.Array
+  later: jax.Array
   _, (predictions, later) = jax.lax.scan(
     relive, start, (jnp.arange(len(steps.reward)), steps)
   )

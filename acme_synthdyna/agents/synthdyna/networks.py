@@ -40,7 +40,7 @@ class NoiseGenerator(hk.Module):
     self._hidden_units = config.hidden_units
 
   def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
-    """Maps [k, noise_size] noise to k transitions; `moment` only gives sizes."""
+    """Maps [k, noise_size] noise to k transitions; `moment` gives sizes."""
     size = len(moment.weights)
     hidden = jax.nn.relu(layers.Dense(self._hidden_units)(noise))
     outputs = layers.Dense(
@@ -67,7 +67,7 @@ class ContextualGenerator(hk.Module):
     self._config = config
 
   def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
-    """Maps a Moment to k transitions; [k, 0] `noise` only gives their number."""
+    """Maps a Moment to k transitions; [k, 0] `noise` only gives k."""
     config, (weights, real, error) = self._config, moment
     count, size = len(noise), len(weights)
     directions = hk.get_parameter(
@@ -85,7 +85,7 @@ class ContextualGenerator(hk.Module):
         config.update_gain * update,
       ]
     )
-    # The same starting weights for any number of features keep the gains' sense.
+    # Weights start at one size for any number of features, as the gains do.
     layer = layers.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
     thresholds = jnp.linspace(-0.5, 0.5, config.hidden_units, dtype=jnp.float32)
     hidden = jnp.tanh(layer(context) + thresholds)

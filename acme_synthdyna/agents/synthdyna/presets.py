@@ -3,7 +3,7 @@
 from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import synthdyna
 
-_GRID = {
+_GRID: dict[str, list] = {
   'step_size': [None, 0.03, 0.1, 0.3],
   'learning_rate': [1e-3, 3e-3, 1e-2],
 }
