@@ -79,7 +79,7 @@ FIGURES = {
   'off_policy': Protocol(
     figures.off_policy,
     [(_OFF_POLICY, Setup(env)) for env in ('four_rooms', 'mountain_car')],
-    seeds=5,
+    seeds=3,
   ),
   'tracking': Protocol(
     figures.tracking,

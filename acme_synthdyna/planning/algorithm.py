@@ -21,19 +21,21 @@ _SHORTEST_HORIZON, _LONGEST_HORIZON = 5, 100
 
 
 class Scale(NamedTuple):
-  """The largest magnitudes seen so far, which make defaults free of units.
+  """The magnitudes seen so far, which make the defaults free of units.
 
   Attributes:
     feature: the largest norm of a feature vector.
     reward: the largest absolute reward.
     ratio: the largest importance ratio, and at least 1.
     initial_weight: the largest absolute starting weight.
+    endings: how many episodes have terminated.
   """
 
   feature: jax.Array
   reward: jax.Array
   ratio: jax.Array
   initial_weight: jax.Array
+  endings: jax.Array
 
   @property
   def feature_unit(self) -> jax.Array:
@@ -79,9 +81,10 @@ def step_size(
   """`chosen` exactly as given, or else the automatic step size."""
   if chosen is not None:
     return chosen
-  horizon = 1 / jnp.clip(
-    1 - config.discount, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON
-  )
+  # Short episodes cut a long horizon short.
+  ending_rate = state.scale.endings / (1 + jnp.float32(state.step))
+  decay = jnp.maximum(1 - config.discount, jnp.minimum(ending_rate, 0.1))
+  horizon = 1 / jnp.clip(decay, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON)
   age = jnp.float32(state.step) / (_PATIENCE * horizon * len(state.weights))
   step = _LAST_STEP + (_FIRST_STEP - _LAST_STEP) / (1 + age**2)
   return jnp.minimum(step, 1 / state.scale.ratio) / state.scale.feature_unit**2

@@ -100,7 +100,9 @@ def init(
     weights=weights,
     memory=memory,
     model=model,
-    scale=algorithm_lib.Scale(zero, zero, zero + 1, jnp.abs(weights).max()),
+    scale=algorithm_lib.Scale(
+      zero, zero, zero + 1, jnp.abs(weights).max(), zero
+    ),
     step=jnp.int32(0),
     seed=jnp.uint32(seed),
     diverged=jnp.bool_(False),
@@ -309,6 +311,7 @@ def _widen(
     feature=jnp.maximum(scale.feature, jnp.sqrt(squared_norm)),
     reward=jnp.maximum(scale.reward, jnp.abs(transition.reward)),
     ratio=jnp.maximum(scale.ratio, transition.ratio),
+    endings=scale.endings + (1 - transition.discount),
   )
 
 

@@ -65,7 +65,7 @@ def test_a_diverged_run_is_a_result(tmp_path):
   status, output, _ = support.launch(
     'run', '--agent=td', '--env=baird', '--seeds=1', f'--output_dir={tmp_path}'
   )
-  assert status == 0 and output.count('diverged') == 3
+  assert status == 0 and output.count(' diverged') == 3
 
 
 @pytest.mark.parametrize(
