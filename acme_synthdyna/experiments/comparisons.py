@@ -1,7 +1,7 @@
 """Runs agents with settled settings over a range of seeds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,6 +18,14 @@ from acme_synthdyna.planning import settings as settings_lib
 MAX_RUNS = 1_000_000
 
 Agents = Iterable[str | runs_lib.Entry] | str
+
+
+class Comparison(NamedTuple):
+  """Agents to run on one setup, over the same seeds."""
+
+  agents: Agents
+  setup: runs_lib.Setup
+  seeds: Sequence[int] = range(30)
 
 
 def run(
@@ -42,26 +50,19 @@ def run(
   Returns:
     A row for each of these runs, as in `summary.csv`.
   """
+  comparison = Comparison(agents, as_setup(setup), seeds)
   return run_all(
-    [(agents, setup)],
-    output_dir,
-    seeds=seeds,
-    scheduler=scheduler,
-    progress=progress,
+    [comparison], output_dir, scheduler=scheduler, progress=progress
   )
 
 
 def run_all(
-  comparisons: Iterable[tuple[Agents, runs_lib.Setup | str]],
-  output_dir: storage.Path,
-  *,
-  seeds: Sequence[int],
-  **options: Any,
+  comparisons: Iterable[Comparison], output_dir: storage.Path, **options: Any
 ) -> pd.DataFrame:
-  """`run`, for several pairs of agents and a setup at once."""
+  """`run`, for several comparisons at once."""
   groups = []
-  for agents, named in comparisons:
-    setup, entries = as_setup(named), as_entries(agents)
+  for agents, setup, seeds in comparisons:
+    entries = as_entries(agents)
     check_size(len(entries) * len(seeds))
     for entry in entries:
       if entry.grid:

@@ -166,7 +166,7 @@ def tracking(runs: pd.DataFrame) -> Drawn:
     drawn = row[3].barh(
       range(len(costs)), costs, color=[styles[a]['color'] for a in costs.index]
     )
-    row[3].bar_label(drawn, fmt='%.2g', padding=3, fontsize=8)
+    row[3].bar_label(drawn, fmt='%.3g', padding=3, fontsize=8)
     row[3].invert_yaxis()
     row[3].margins(x=0.2)
     for axis, label in zip(

@@ -16,16 +16,16 @@ from acme_synthdyna.experiments import results
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import tables
 
+Comparison = comparisons.Comparison
 Entry = runs_lib.Entry
 Setup = runs_lib.Setup
 
 
 class Protocol(NamedTuple):
-  """Agents on setups, over seeds from 0, and the figure that they make."""
+  """Comparisons, and the figure that they make."""
 
   draw: Callable[[pd.DataFrame], figures.Drawn]
-  comparisons: Sequence[tuple[Sequence[str | Entry], Setup]]
-  seeds: int = 30
+  comparisons: Sequence[Comparison]
 
 
 _PAPER = 'td', 'all_experience_dyna', 'stable_experience_dyna', 'synthdyna'
@@ -70,34 +70,38 @@ _CONTROL = (
 )
 
 FIGURES = {
-  'hallway': Protocol(figures.hallway, [(_PAPER, Setup('hallway'))]),
-  'baird': Protocol(figures.baird, [(_BAIRD, Setup('baird'))]),
+  'hallway': Protocol(figures.hallway, [Comparison(_PAPER, Setup('hallway'))]),
+  'baird': Protocol(figures.baird, [Comparison(_BAIRD, Setup('baird'))]),
   'model_class': Protocol(
     figures.model_class,
-    [(_MODEL_CLASSES, Setup('two_states', metric='start_value'))],
+    [Comparison(_MODEL_CLASSES, Setup('two_states', metric='start_value'))],
   ),
   'off_policy': Protocol(
     figures.off_policy,
-    [(_OFF_POLICY, Setup(env)) for env in ('four_rooms', 'mountain_car')],
-    seeds=3,
+    [
+      Comparison(_OFF_POLICY, Setup(env), range(3))
+      for env in ('four_rooms', 'mountain_car')
+    ],
   ),
   'tracking': Protocol(
     figures.tracking,
     [
-      (_TRACKERS + _ABLATIONS, Setup('hallway')),
-      (_TRACKERS, Setup('three_regime_hallway')),
-      (_TRACKERS, Setup('large_hallway')),
-      (_TRACKERS, Setup('dense_hallway')),
+      Comparison(_TRACKERS + _ABLATIONS, Setup('hallway')),
+      Comparison(_TRACKERS, Setup('three_regime_hallway')),
+      Comparison(_TRACKERS, Setup('large_hallway'), range(10)),
+      Comparison(_TRACKERS, Setup('dense_hallway'), range(10)),
     ],
   ),
   # Every agent runs in Acme's loop, so that wall times compare.
   'control': Protocol(
     figures.control,
     [
-      (_CONTROL, Setup('steerable_hallway', episodes=2_400, runner='acme')),
-      (_CONTROL, Setup('bsuite:catch/0', episodes=1_000, runner='acme')),
+      Comparison(_CONTROL, Setup(env, episodes, runner='acme'), range(10))
+      for env, episodes in (
+        ('steerable_hallway', 2_400),
+        ('bsuite:catch/0', 600),
+      )
     ],
-    seeds=10,
   ),
 }
 
@@ -127,15 +131,15 @@ def reproduce(
     raise errors.unknown('figure', name, FIGURES)
   protocol, output_dir = FIGURES[name], pathlib.Path(output_dir).expanduser()
   length: dict[str, Any] = {} if episodes is None else {'episodes': episodes}
-  summary = comparisons.run_all(
-    [
-      (agents, dataclasses.replace(setup, **length))
-      for agents, setup in protocol.comparisons
-    ],
-    output_dir,
-    seeds=range(protocol.seeds if seeds is None else seeds),
-    **options,
-  )
+  wanted = [
+    Comparison(
+      agents,
+      dataclasses.replace(setup, **length),
+      usual if seeds is None else range(seeds),
+    )
+    for agents, setup, usual in protocol.comparisons
+  ]
+  summary = comparisons.run_all(wanted, output_dir, **options)
   figure, made = protocol.draw(results.with_traces(summary))
   plots.save(figure, output_dir / name)
   for table_name, table in made.items():
