@@ -135,6 +135,7 @@ def test_model_class_matches_both_closed_forms(tmp_path):
   np.testing.assert_allclose(table['final'], table['closed_form'], rtol=0.05)
 
 
+@pytest.mark.slow
 def test_inspect_finds_replay_accurate_and_synthdyna_not(
   tmp_path, short_hallway
 ):

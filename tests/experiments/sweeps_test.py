@@ -80,6 +80,7 @@ def test_every_shipped_setting_is_a_point_of_its_built_in_grid():
       )
 
 
+@pytest.mark.slow
 def test_the_shipped_step_size_can_be_derived_again(tmp_path):
   winner = experiments.sweep('td', 'hallway', tmp_path, seeds=[0]).winners['td']
   assert winner.settings == tuning.tuned_settings(

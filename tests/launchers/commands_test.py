@@ -71,6 +71,7 @@ def test_a_diverged_run_is_a_result(tmp_path):
 @pytest.mark.parametrize(
   'env', ['gymnasium:CartPole-v1', 'gymnasium:FrozenLake-v1']
 )
+@pytest.mark.slow
 def test_gymnasium_repeats_in_another_process(env, tmp_path):
   pytest.importorskip('gymnasium')
   flags = (
@@ -93,6 +94,7 @@ def test_gymnasium_repeats_in_another_process(env, tmp_path):
   assert second == pytest.approx(here, rel=1e-5) and first != second
 
 
+@pytest.mark.slow
 def test_sweeps_a_meta_loss_from_outside_and_runs_its_winner(tmp_path):
   flags = '--agent=examples.own_meta_loss:PRESET', '--episodes=60', '--seeds=1'
   status, output, _ = support.launch(
@@ -108,6 +110,7 @@ def test_sweeps_a_meta_loss_from_outside_and_runs_its_winner(tmp_path):
   assert rerun[1] == swept[1] and len(swept) == 5
 
 
+@pytest.mark.slow
 def test_benchmark_times_both_drivers(tmp_path):
   flags = (
     '--agent=td',
