@@ -80,6 +80,7 @@ class Reader:
   def __init__(self, seed: int, stream: Stream):
     self._stream = int(stream)
     self._block: list[list[float]] = []
+    self._block_index = -1
     self.restore((check_seed(seed), 0))
 
   def draw(self) -> list[float]:
@@ -99,4 +100,4 @@ class Reader:
   def restore(self, state: tuple[Any, Any]) -> None:
     """Continues from what `save` returned."""
     self._seed, self.count = np.uint32(state[0]), int(state[1])
-    self._block_index: int = -1
+    self._block_index = -1

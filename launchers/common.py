@@ -44,10 +44,10 @@ def launch(
 
   def guarded(argv: list[str]) -> None:
     logging.set_verbosity(logging.WARNING)
-    if tune_xla:
-      xla.tune_for_small_models()
     os.environ.setdefault('TF_CPP_MIN_LOG_LEVEL', '3')
     os.environ.setdefault('XLA_PYTHON_CLIENT_MEM_FRACTION', '0.9')
+    if tune_xla:
+      xla.tune_for_small_models()
     sys.path.append(os.getcwd())  # For `module:name`, as `python -m` allows.
     try:
       if argv[1:] and not takes_arguments:
