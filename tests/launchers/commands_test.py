@@ -37,7 +37,8 @@ def test_list():
   + [('--agent=acme_dqn', ['bootstrap.py --full'])]
   * (not acme_dqn.is_installed()),
 )
-def test_bad_input_gets_one_line(flags, words, tmp_path):
+def test_bad_input_gets_one_line(flags, words, tmp_path, monkeypatch):
+  monkeypatch.delenv('TF_CPP_MIN_LOG_LEVEL', False)  # Importing JAX sets it.
   status, _, problems = support.launch(
     'run', *flags.split(), f'--output_dir={tmp_path}/out'
   )
