@@ -6,16 +6,17 @@ import math
 
 import jax
 import loky
-import psutil
 
 from acme_synthdyna.experiments import acme_loop
 from acme_synthdyna.experiments import compiled
 from acme_synthdyna.experiments import dqn_process
+from acme_synthdyna.experiments import limits
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import pieces as pieces_lib
 from acme_synthdyna.experiments import runs as runs_lib
 
 _MAX_SHARED_RUNS, _SHARED_BYTES = 32, 2**29
+_PROCESS_BYTES = 2**29  # Python, JAX and an environment, in each worker.
 
 
 def _bytes(run: runs_lib.Run) -> int:
@@ -53,15 +54,22 @@ def plan(
     groups[shared].append(run)
 
   pieces: list[pieces_lib.Piece] = []
-  workers, available = loky.cpu_count(), psutil.virtual_memory().available // 2
+  workers, memory = loky.cpu_count(), limits.memory()
+  # A checkpoint belongs to a piece, so sizes follow the limit, which is steady.
+  shared_bytes = _SHARED_BYTES
+  if local:
+    shared_bytes = min(shared_bytes, memory.limit // 8)
+  in_processes = any(map(pieces_lib.needs_process, groups.values()))
   for group in groups.values():
     each = max(map(_bytes, group))
     if on_gpu and pieces_lib.driver_type(group[0]) is compiled.CompiledDriver:
       room = 0.9 * jax.devices()[0].memory_stats()['bytes_limit']
-      most, workers = room // each, 1
+      # A checkpoint passes through the host's memory.
+      most, workers = min(room, memory.limit // 2) // each, 1
     else:
-      most = min(_MAX_SHARED_RUNS, _SHARED_BYTES // each)
+      most = min(_MAX_SHARED_RUNS, shared_bytes // each)
     size = math.ceil(len(group) / math.ceil(len(group) / max(most, 1)))
     pieces += [group[i : i + size] for i in range(0, len(group), size)]
-    workers = min(workers, available // (size * each))
+    needed = size * each + in_processes * _PROCESS_BYTES
+    workers = min(workers, memory.free // 2 // needed)
   return pieces, max(min(workers, len(pieces)), 1)
