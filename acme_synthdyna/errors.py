@@ -24,10 +24,14 @@ class StalledError(RunError):
 
 
 class Interrupted(KeyboardInterrupt):
-  """A signal stopped an experiment, which kept what it had done."""
+  """A signal stopped an experiment, which may have `kept` some of its work."""
 
-  def __init__(self, signal_number: int):
-    super().__init__('Stopped. Run the same command again to continue.')
+  def __init__(self, signal_number: int, kept: bool):
+    super().__init__(
+      'Stopped. Run the same command again to continue.'
+      if kept
+      else 'Stopped before any run finished. Nothing was kept.'
+    )
     self.signal_number = signal_number
 
 

@@ -1,10 +1,22 @@
-"""Keeps Ctrl-C and SIGTERM from landing in the middle of bookkeeping."""
+"""Keeps signals out of bookkeeping, and ends workers with their parent.
+
+A worker imports this first, so it imports nothing slow.
+"""
 
 from collections.abc import Iterator
 import contextlib
+import ctypes
+import os
 import signal
+import sys
 import threading
 from typing import Any
+
+import psutil
+
+WORKER = 'synthdyna-worker'  # The name of threads that a stop may leave behind.
+
+_PR_SET_PDEATHSIG = 1
 
 
 @contextlib.contextmanager
@@ -40,3 +52,27 @@ def postponed() -> Iterator[None]:
     yield
   for number in received:
     signal.raise_signal(number)
+
+
+def follow_parent(parent: int) -> None:
+  """Leaves Ctrl-C to `parent`, and ends this process however that one ends.
+
+  On Linux the kernel does it, even to code that holds the interpreter's lock.
+  It does so as soon as the thread that started this process ends.
+
+  Args:
+    parent: the id of the process that started this one.
+  """
+  signal.signal(signal.SIGINT, signal.SIG_IGN)
+  if sys.platform == 'linux':
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:  # It has ended already.
+      os._exit(1)
+  else:
+    threading.Thread(target=_exit_after, args=[parent], daemon=True).start()
+
+
+def _exit_after(process: int) -> None:
+  with contextlib.suppress(psutil.NoSuchProcess):
+    psutil.Process(process).wait()
+  os._exit(1)
