@@ -1,7 +1,11 @@
 """Acme's own DQN, unedited, as a rival. It needs the full environment."""
 
 import dataclasses
+import functools
 from importlib import util
+import os
+import subprocess
+import sys
 import types
 from typing import Any
 
@@ -11,8 +15,22 @@ import jax
 import jax.numpy as jnp
 
 from acme_synthdyna import errors
+from acme_synthdyna.agents import loopback
 from acme_synthdyna.agents import presets
 from acme_synthdyna.planning import settings
+
+# The order matters: a new namespace needs a process with one thread, and may
+# undo the tie to the parent.
+_PREAMBLE = """
+import sys
+from acme_synthdyna import errors, signals
+from acme_synthdyna.agents import loopback
+try:
+  loopback.enter()
+except errors.Error as error:
+  sys.exit(str(error))
+signals.follow_parent(int(sys.argv[1]))
+"""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -56,18 +74,39 @@ def is_installed() -> bool:
 
 
 def check_installed() -> None:
-  """Says how to get the environment that DQN needs, if this is another."""
+  """Says what DQN lacks here: its environment, or a private network."""
   if not is_installed():
     raise errors.InputError(
       'acme_dqn needs the full Acme 0.4.0 environment. In a clone of '
       'acme_synthdyna, build it with: python3 bootstrap.py --full'
     )
+  if not loopback.is_waived():
+    _try_a_child()
+
+
+@functools.cache
+def _try_a_child() -> None:
+  child = start_child('', stderr=subprocess.PIPE, text=True)
+  _, problems = child.communicate()
+  if child.returncode:
+    raise errors.InputError(problems.strip().rpartition('\n')[2])
+
+
+def start_child(code: str, **options: Any) -> subprocess.Popen:
+  """Runs `code` where Reverb is safe, for no longer than this thread lives."""
+  return subprocess.Popen(
+    [sys.executable, '-c', _PREAMBLE + code, str(os.getpid())],
+    env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
+    start_new_session=True,  # Ctrl-C is for the parent to handle.
+    **options,
+  )
 
 
 def build(
   spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
 ) -> Any:
   """Acme's DQN, for vector observations. It patches JAX for the process."""
+  loopback.check()
   # Acme 0.4.0 uses four names that JAX has since dropped.
   vars(jax).update(
     xla=types.SimpleNamespace(Device=jax.Device, DeviceArray=jax.Array),

@@ -1,6 +1,8 @@
 """Drives Acme's DQN in a child process, since it can hang deaf to signals."""
 
 from collections.abc import Sequence
+import contextlib
+import functools
 import os
 import queue
 import subprocess
@@ -24,8 +26,14 @@ from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.environments import adapters
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import status
 
 _START_SECONDS = 600
+
+
+@functools.cache  # Once is enough.
+def _announce() -> None:
+  status.say("Starting Acme's DQN. Each run first loads TensorFlow and Reverb.")
 
 
 class DqnDriver:
@@ -38,13 +46,12 @@ class DqnDriver:
     config: Any = run.config
     self._stall_seconds = _START_SECONDS
     self._log = tempfile.TemporaryFile('w+')  # noqa: SIM115  See `close`.
-    self._child: Any = subprocess.Popen(
-      [sys.executable, '-c', f'import {__name__} as m; m.main()'],
+    _announce()
+    self._child: Any = acme_dqn.start_child(
+      f'import {__name__} as m; m.main()',
       stdin=subprocess.PIPE,
       stdout=subprocess.PIPE,
       stderr=self._log,
-      env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
-      start_new_session=True,  # Ctrl-C is for the parent to handle.
     )
     self._lines: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=self._listen, daemon=True).start()
@@ -59,8 +66,9 @@ class DqnDriver:
     self._stall_seconds = config.stall_seconds
 
   def _send(self, run: runs_lib.Run) -> None:
-    cloudpickle.dump(run, self._child.stdin)
-    self._child.stdin.flush()
+    # If the child has failed already, its log says why.
+    with contextlib.suppress(BrokenPipeError), self._child.stdin as pipe:
+      cloudpickle.dump(run, pipe)
 
   def _listen(self) -> None:
     for line in self._child.stdout:
@@ -93,7 +101,6 @@ class DqnDriver:
     """Ends the child."""
     self._child.kill()
     self._child.wait()
-    self._child.stdin.close()
     self._log.close()
 
 
@@ -134,12 +141,6 @@ def main() -> None:
   report = os.fdopen(os.dup(sys.stdout.fileno()), 'w', buffering=1)
   os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
   run = cloudpickle.load(sys.stdin.buffer)
-
-  def exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
-
-  threading.Thread(target=exit_with_parent, daemon=True).start()
   task = run.setup.load()
   environment = _AsFeatures(task.make_environment(run.seed), task.features)
   agent = acme_dqn.build(

@@ -2,9 +2,11 @@
 
 import importlib.util
 import inspect
+import os
 
 import acme
 import numpy as np
+import psutil
 import pytest
 
 from acme_synthdyna import components
@@ -14,6 +16,7 @@ from acme_synthdyna import experiments
 from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.agents import presets
 from tests import support
+from tests.launchers import interruption_test
 
 needs_observers = pytest.mark.skipif(
   'observers' not in inspect.signature(acme.EnvironmentLoop).parameters,
@@ -70,6 +73,24 @@ def test_a_hung_dqn_is_stopped(tmp_path):
     experiments.run(
       [dqn], experiments.Setup('tests.support:hanging'), tmp_path, seeds=[0]
     )
+
+
+@needs_dqn
+@pytest.mark.parametrize('ending', ['kill', 'terminate'])
+def test_dqn_has_its_own_network_and_ends_with_its_parent(ending, tmp_path):
+  env = f'--env={interruption_test.HERE}:holding_the_lock'
+  flags = '--agent=acme_dqn', env, '--seeds=1', '--output_dir=out'
+  process = support.start('run', *flags, cwd=tmp_path)
+  try:
+    support.wait_until(lambda: list(tmp_path.glob('*.stuck')), process)
+    (child,) = psutil.Process(process.pid).children()
+    theirs = f'/proc/{child.pid}'
+    assert os.readlink(f'{theirs}/ns/net') != os.readlink('/proc/self/ns/net')
+    getattr(process, ending)()
+    interruption_test.assert_all_end([child])
+    assert "Starting Acme's DQN" in process.communicate(timeout=20)[1]
+  finally:
+    process.kill()
 
 
 def run_experiment(builder, make_env, steps, **options):
