@@ -38,7 +38,7 @@ class Stuck(support.Loop):
     return super().step(action)
 
   def close(self):
-    if self.steps:
+    if self.resets:  # Others are made only for their specs.
       pathlib.Path('closed').touch()
 
 
