@@ -1,6 +1,8 @@
-"""Figures and tables from stored results and Acme's logs alone."""
+"""Figures and tables from stored results and logs alone."""
 
 from collections.abc import Sequence
+import glob
+import os
 import pathlib
 
 import pandas as pd
@@ -17,50 +19,83 @@ from acme_synthdyna.experiments import tables
 
 
 def gather(
-  sources: Sequence[storage.Path], env: str | None = None
+  sources: Sequence[storage.Path],
+  env: str | None = None,
+  *,
+  runs: str | None = None,
 ) -> pd.DataFrame:
-  """The reported runs in results folders, and in Acme logs, with their traces.
+  """The reported runs in results folders, and in logs, with their traces.
 
   Args:
-    sources: results folders, and logs as `PATH` or `LABEL=PATH`.
+    sources: results folders, and logs as `PATH` or `LABEL=PATH`. A path may be
+      a glob pattern.
     env: the task that the logs ran on, if the results do not settle it.
+    runs: how to read a log that may hold several runs: as 'separate' runs, the
+      'last' alone, or 'joined' into one. By default such a log is refused.
 
   Returns:
     A row for each run.
   """
-  folders, logs = [], []
-  for source in map(str, sources):
-    label, _, text = (
-      ('', '', source)
-      if pathlib.Path(source).exists()
-      else source.partition('=')
-    )
-    path = pathlib.Path(text or source).expanduser()
-    if not path.exists():
-      raise errors.InputError(f'{path} does not exist.')
-    if not (path / store.MANIFEST).exists():
-      logs.append((label if text and label else path.resolve().stem, path))
-    elif text and label:
+  if runs and runs not in acme_logs.CHOICES:
+    raise errors.unknown('choice of runs', runs, acme_logs.CHOICES)
+  folders, logs = _sort_sources(sources)
+  stored = (
+    results.with_traces(results.load_results(*folders)) if folders else None
+  )
+  if stored is not None and stored.empty:
+    raise errors.StorageError('These results hold only tuning runs so far.')
+  frames = [] if stored is None else [stored]
+  for label, paths in logs.items():
+    task = _task_of_logs(stored, env)
+    if stored is not None and label in set(stored['agent']):
       raise errors.InputError(
-        f'{path} holds results, which name their own agents.'
+        f'The results already have an agent named {label}. Give its log '
+        f'another label, as {label}_log={paths[0]}.'
       )
-    else:
-      folders.append(path)
+    frames.append(acme_logs.load(paths, label=label, runs=runs, **task))
+  return pd.concat(frames, ignore_index=True)
+
+
+def _sort_sources(
+  sources: Sequence[storage.Path],
+) -> tuple[list[pathlib.Path], dict[str, list[pathlib.Path]]]:
+  """The folders of results, and each label's logs."""
+  folders = []
+  logs: dict[str, list[pathlib.Path]] = {}
+  unlabelled = set()
+  for source in map(str, sources):
+    label, text = '', source
+    if '=' in source and not _matches(source):
+      label, text = source.split('=', 1)
+    if not (paths := _matches(text)):
+      raise errors.InputError(f'{text or source} does not exist.')
+    for path in paths:
+      if not (path / store.MANIFEST).exists():
+        name = label or path.resolve().stem
+        logs.setdefault(name, []).append(path)
+        unlabelled |= set() if label else {name}
+      elif label:
+        raise errors.InputError(
+          f'{path} holds results, which name their own agents.'
+        )
+      else:
+        folders.append(path)
   if not folders and not logs:
     raise errors.InputError('Name at least one folder of results.')
+  # Acme names every log logs.csv, so equal names do not mean one agent.
+  for name in unlabelled:
+    if not all(map(logs[name][0].samefile, logs[name])):
+      raise errors.InputError(
+        f'Several logs would be named {name}. Give each as LABEL=PATH, with '
+        'one label for the runs of one agent.'
+      )
+  return folders, logs
 
-  frames = (
-    [results.with_traces(results.load_results(*folders))] if folders else []
-  )
-  if logs:
-    task = _task_of_logs(frames[0] if frames else None, env)
-    frames += [
-      acme_logs.load(path, label=label, **task) for label, path in logs
-    ]
-  runs = pd.concat(frames, ignore_index=True)
-  if runs.empty:
-    raise errors.StorageError('These results hold only tuning runs so far.')
-  return runs
+
+def _matches(text: str) -> list[pathlib.Path]:
+  path = os.path.expanduser(text)
+  found = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+  return sorted(map(pathlib.Path, found))
 
 
 def _task_of_logs(stored: pd.DataFrame | None, env: str | None) -> dict:
@@ -105,7 +140,9 @@ def report(
     figure, ((left, right),) = plots.panels(
       1, 2, (4.2, 3.0 + 0.12 * task['agent'].nunique())
     )
-    plots.curves(left, task, styles)
+    # An evaluator's episodes are not those of training, but its steps are.
+    by_steps = 'is_evaluation' in task and task['is_evaluation'].any()
+    plots.curves(left, task, styles, x='steps' if by_steps else None)
     plots.bars(right, task, styles)
     left.set_title(plots.literal(env))
     right.set_title('Final window')

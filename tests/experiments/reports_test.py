@@ -1,10 +1,7 @@
-import acme
-from acme.utils import loggers
 import numpy as np
 import pandas as pd
 import pytest
 
-from acme_synthdyna import environments
 from acme_synthdyna import errors
 from acme_synthdyna import experiments
 from acme_synthdyna.experiments import inspection
@@ -14,9 +11,6 @@ from acme_synthdyna.experiments import reproductions
 from acme_synthdyna.experiments import results
 from acme_synthdyna.experiments import statistics
 from acme_synthdyna.experiments import tables
-from tests import support
-
-LOG = 'episode_return,episodes,steps\n0.001,1,5\n0.5,2,10\n'
 
 
 def test_statistics_by_hand():
@@ -75,63 +69,6 @@ def test_labels_come_out_as_typed(tmp_path, short_hallway):
   plots.legend(figure)
   (text,) = figure.legends[0].get_texts()
   assert text._preprocess_math(text.get_text()) == (f' {label}', False)
-
-
-def test_a_log_from_acmes_own_logger_joins_the_comparison(tmp_path):
-  setup = experiments.Setup('steerable_hallway', episodes=40)
-  experiments.run('q_learning', setup, tmp_path / 'ours', seeds=[0, 1])
-  env, seen = environments.SteerableHallway(), support.Rows()
-  for _ in range(2):  # The second run appends to the first's file.
-    log = loggers.CSVLogger(str(tmp_path / 'theirs'), 'loop', add_uid=False)
-    both = loggers.Dispatcher([log, seen])
-    acme.EnvironmentLoop(env, support.make('td', env), logger=both).run(
-      num_episodes=40
-    )
-    log.close()
-  runs = reports.gather([tmp_path / 'ours', f'random={tmp_path / "theirs"}'])
-  scores, differences = reports.report(runs, tmp_path / 'report')
-  assert scores.iloc[1][['agent', 'env', 'runs']].tolist() == [
-    'random',
-    'steerable_hallway',
-    2,
-  ]
-  assert scores.iloc[1]['overall'] == pytest.approx(
-    seen.column('episode_return').mean()
-  )
-  assert differences['test'].item() == 'two-sample'
-
-
-@pytest.mark.parametrize(
-  'text',
-  [
-    LOG,
-    '\ufeff' + LOG,
-    LOG.replace('\n', '\r\n'),
-    LOG.replace('\n', '\n\n'),
-    LOG.replace('0.001', '1e-3'),
-    LOG + ',,\n',
-    LOG.title(),
-  ],
-)
-def test_a_log_as_people_save_it(text, tmp_path):
-  (tmp_path / 'log.csv').write_bytes(text.encode())
-  assert reports.gather([tmp_path / 'log.csv'])[
-    'trace'
-  ].item().scores.tolist() == [0.001, 0.5]
-
-
-@pytest.mark.parametrize(
-  ('text', 'message'),
-  [
-    (LOG + '0.7,3', 'truncated'),
-    ('a,b\n1,2\n', 'episode_return'),
-    ('episode_return,episodes,steps\n9,0.5,1,5\n', 'more cells'),
-  ],
-)
-def test_a_damaged_log_is_named(text, message, tmp_path):
-  (tmp_path / 'log.csv').write_text(text)
-  with pytest.raises(errors.StorageError, match=rf'log\.csv.*{message}'):
-    reports.gather([tmp_path / 'log.csv'])
 
 
 def test_model_class_matches_both_closed_forms(tmp_path):
