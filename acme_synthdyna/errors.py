@@ -23,6 +23,10 @@ class StalledError(RunError):
   """A run stopped making progress, and was ended."""
 
 
+class StaleCodeError(RunError):
+  """A worker has another copy of some code than the command has."""
+
+
 class Interrupted(KeyboardInterrupt):
   """A signal stopped an experiment, which may have `kept` some of its work."""
 

@@ -18,7 +18,7 @@ import tree
 from acme_synthdyna import errors
 from acme_synthdyna import types
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PARTIAL_SUFFIX = '.partial'
 
 Path = str | os.PathLike[str]
@@ -27,7 +27,7 @@ Path = str | os.PathLike[str]
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
   """Yields a file that replaces `path` only once it is whole and on disk."""
-  path = pathlib.Path(path)
+  path = pathlib.Path(path).expanduser()
   partial = path.with_name(f'.{uuid.uuid4().hex}{PARTIAL_SUFFIX}')
   try:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +97,7 @@ def write(
 
 def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
   """Returns the header and the named arrays of a file from `write`."""
-  with reading(path, kind), open(path, 'rb') as file:
+  with reading(path, kind), open(os.path.expanduser(path), 'rb') as file:
     arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     header = json.loads(arrays.pop('header').tobytes())
   check_stamp(path, kind, header)

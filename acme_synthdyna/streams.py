@@ -4,6 +4,8 @@ Both drivers read these, so results do not depend on how steps were batched,
 on the device, or on the other runs of an experiment.
 """
 
+from collections.abc import Iterator
+import contextlib
 import enum
 import functools
 import math
@@ -58,10 +60,22 @@ def uniform(
   counters = jnp.stack(
     [jnp.uint32(first) + position // pairs, position % pairs]
   )
-  key = jnp.stack([jnp.uint32(seed), jnp.uint32(stream)])
-  bits = jax_random.threefry_2x32(key, counters).reshape(2, count, pairs)
+  secret = jnp.stack([jnp.uint32(seed), jnp.uint32(stream)])
+  bits = jax_random.threefry_2x32(secret, counters).reshape(2, count, pairs)
   bits = jnp.concatenate(list(bits), axis=1)[:, :width]
   return ((bits >> 9).astype(jnp.float32) + 0.5) / RESOLUTION
+
+
+def key(seed: types.Array) -> jax.Array:
+  """A seed's key for starting a network. Use it under `fixed_key_settings`."""
+  return jnp.stack([jnp.uint32(0), jnp.uint32(seed)])
+
+
+@contextlib.contextmanager
+def fixed_key_settings() -> Iterator[None]:
+  """Sets aside the global settings that decide what JAX draws from a key."""
+  with jax.default_prng_impl('threefry2x32'), jax.threefry_partitionable(True):
+    yield
 
 
 def to_normal(draws: jax.Array) -> jax.Array:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from dm_env import specs
 import numpy as np
 
+from acme_synthdyna import errors
+
 # A NumPy array or Python scalar on the host; a JAX array under `jit`.
 Array = Any
 # Any pytree of arrays.
@@ -47,6 +49,20 @@ class Problem(NamedTuple):
 
   num_features: int
   num_actions: int
+
+
+def number(name: str, value: Any) -> float:
+  """`value` as a float, whether it is a scalar or an array of one."""
+  try:
+    return float(
+      value
+      if isinstance(value, float | np.generic)
+      else np.asarray(value).item()
+    )
+  except (TypeError, ValueError) as error:
+    raise errors.InputError(
+      f'The {name} must be one number, not {value!r}.'
+    ) from error
 
 
 def whole_numbers(spec: Tree) -> range:

@@ -59,6 +59,9 @@ _OUTPUT_DIR = flags.DEFINE_string(
   None,
   'Where results go; by default under results/, named for these flags.',
 )
+_OVERWRITE = flags.DEFINE_bool(
+  'overwrite', False, 'Replace stored runs that are of other code or settings.'
+)
 
 
 def seed_range(name: str, first: int, count: int) -> range:
@@ -84,6 +87,7 @@ def arguments(
   from acme_synthdyna.agents import registry
   from acme_synthdyna.experiments import comparisons
   from acme_synthdyna.experiments import runs
+  from acme_synthdyna.experiments import sources
   from acme_synthdyna.experiments import tuning
 
   names = [name for name in _AGENT.value or () if name]
@@ -91,8 +95,14 @@ def arguments(
     raise errors.InputError(
       f'Give --agent, from: {", ".join(registry.AGENTS)}.'
     )
-  fields = [f.name for f in dataclasses.fields(runs.Setup) if f.name != 'task']
-  setup = runs.Setup(**{name: getattr(flags.FLAGS, name) for name in fields})
+  fields = [
+    f.name
+    for f in dataclasses.fields(runs.Setup)
+    if f.name not in ('task', 'code', 'registered')
+  ]
+  setup = runs.Setup(
+    **{name: getattr(flags.FLAGS, name) for name in fields}
+  ).identified()
   fixed, extra_values = (
     tuning.parse_flags(_SET.value, lists=False),
     extra_values or {},
@@ -106,17 +116,22 @@ def arguments(
     entries = tuning.assign(entries, tuning.read_config(_CONFIG.value))
   entries = tuning.assign(entries, fixed | extra_values)
 
-  # Other settings get another folder, so that the default is never refused.
-  settings = {entry.name: entry.settings for entry in entries if entry.settings}
-  identity = runs.digest([setup.record(), repr(settings)])[:6]
+  # Other settings or code get another folder, so the default is never refused.
+  changed = {
+    entry.name: [entry.settings, entry.code]
+    for entry in entries
+    if entry.settings or entry.code
+  }
+  identity = [setup.record(), setup.code, sources.OURS, repr(changed)]
   default = pathlib.Path(
-    'results', f'{command}-{runs.slug(setup.env)}-{identity}'
+    'results', f'{command}-{runs.slug(setup.env)}-{runs.digest(identity)[:8]}'
   )
   return {
     'agents': entries,
     'setup': setup,
     'output_dir': _OUTPUT_DIR.value or default,
     'seeds': seed_range('seeds', _FIRST_SEED.value, SEEDS.value),
+    'overwrite': _OVERWRITE.value,
     'scheduler': _SCHEDULER.value,
     'progress': True,
   }

@@ -28,19 +28,29 @@ _SCHEDULER = flags.DEFINE_string(
 _OUTPUT_DIR = flags.DEFINE_string(
   'output_dir', None, 'Where results go; results/FIGURE by default.'
 )
+_OVERWRITE = flags.DEFINE_bool(
+  'overwrite', False, 'Replace stored runs that are of other code or settings.'
+)
 
 
 def main() -> None:
   from acme_synthdyna.experiments import reproductions
+  from acme_synthdyna.experiments import sources
+  from acme_synthdyna.experiments import store
 
   length = '' if _EPISODES.value is None else f'-{_EPISODES.value}'
   output_dir = _OUTPUT_DIR.value or f'results/{_FIGURE.value}{length}'
+  if not (_OUTPUT_DIR.value or _OVERWRITE.value) and store.holds_other_code(
+    output_dir
+  ):
+    output_dir += f'-{sources.OURS[:8]}'
   common.print_tables(
     reproductions.reproduce(
       _FIGURE.value,
       output_dir,
       seeds=_SEEDS.value,
       episodes=_EPISODES.value,
+      overwrite=_OVERWRITE.value,
       scheduler=_SCHEDULER.value,
       progress=True,
     )

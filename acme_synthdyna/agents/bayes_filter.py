@@ -28,12 +28,14 @@ class Filter(algorithm.Algorithm[settings.Config]):
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     mdp, tables = self.task.mdp, self.task.tables
     moves, rewards = exact.chain(mdp, tables.target)
-    system = np.eye(mdp.num_states) - self.config.discount * jnp.float32(moves)
+    system = np.eye(mdp.num_states)[None] - self.config.discount * jnp.float32(
+      moves
+    )
     values = jnp.linalg.solve(system, jnp.float32(rewards)[..., None])[..., 0]
     return jnp.full(mdp.num_regimes, 1 / mdp.num_regimes), values
 
   def _state(self, features: jax.Array) -> jax.Array:
-    gaps = self.task.tables.features[:-1] - features
+    gaps = self.task.tables.features[:-1] - features[None]
     return value_updates.dot(gaps, gaps).argmin()
 
   def value(self, state: algorithm.State, features: jax.Array) -> jax.Array:

@@ -1,7 +1,6 @@
 """Turns Acme's timesteps into checked transitions."""
 
 from collections.abc import Callable
-import math
 from typing import Any
 
 import acme
@@ -27,6 +26,7 @@ class TransitionAdder(adders.Adder):
     features: features_lib.Checked,
     behaviour: Callable[[Any], policies.Distribution] | None = None,
     target: Callable[[Any], policies.Distribution] | None = None,
+    onlooker: Callable[[Any, np.ndarray], None] | None = None,
   ):
     """Builds the adder.
 
@@ -37,6 +37,7 @@ class TransitionAdder(adders.Adder):
       behaviour: the policy that acts, if known. Otherwise each action taken
         stands as a sample of it.
       target: the policy whose values are wanted, if it is another.
+      onlooker: is shown each observation acted from, with its features.
     """
     if target and not behaviour:
       raise errors.InputError(
@@ -46,10 +47,12 @@ class TransitionAdder(adders.Adder):
     self._features = features
     self._behaviour = behaviour
     self._target = target
+    self._onlooker = onlooker
     self._actions = types.whole_numbers(spec.actions)
     self._one_hot = list(np.eye(len(self._actions) or 1, dtype=np.float32))
     # What is known of the latest observation, until an action completes it.
     self._in_episode = self._first = False
+    self._observation: Any = None
     self._vector = np.zeros(features.size, np.float32)
     self._target_probabilities = np.zeros_like(self._one_hot[0])
     self._behaviour_probabilities = self._target_probabilities
@@ -58,9 +61,15 @@ class TransitionAdder(adders.Adder):
     self._in_episode = False
 
   def add_first(self, timestep: dm_env.TimeStep) -> None:
-    self._vector = self._features(timestep.observation)
-    self._consult_policies(timestep.observation)
-    self._in_episode = self._first = True
+    vector = self._features(timestep.observation)
+    self._arrive(timestep.observation, vector)
+    self._vector, self._in_episode, self._first = vector, True, True
+
+  def features(self, observation: Any) -> np.ndarray:
+    """An observation's features, which are found only once for the latest."""
+    if observation is self._observation and self._in_episode:
+      return self._vector
+    return self._features(observation)
 
   def add(
     self, action: Any, next_timestep: dm_env.TimeStep, extras: Any = ()
@@ -96,7 +105,7 @@ class TransitionAdder(adders.Adder):
       probabilities,
     )
     if not last:
-      self._consult_policies(observation)
+      self._arrive(observation, vector)
     self._vector, self._in_episode, self._first = vector, not last, False
     self._sink(transition)
 
@@ -109,6 +118,12 @@ class TransitionAdder(adders.Adder):
         f'{self._actions[-1]}.'
       )
     return int(action) - self._actions[0]
+
+  def _arrive(self, observation: Any, vector: np.ndarray) -> None:
+    self._consult_policies(observation)
+    self._observation = observation
+    if self._onlooker:
+      self._onlooker(observation, vector)
 
   def _consult_policies(self, observation: Any) -> None:
     if not self._behaviour:
@@ -136,16 +151,13 @@ class TransitionAdder(adders.Adder):
       bool(state['in_episode']),
       bool(state['first']),
     )
-    self._vector = state['features']
+    self._observation, self._vector = None, state['features']
     self._behaviour_probabilities = state['behaviour']
     self._target_probabilities = state['target']
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
-  try:
-    number = float(value)
-  except (TypeError, ValueError):
-    number = math.nan
+  number = types.number(name, value)
   if not low <= number <= high:
     raise errors.InputError(
       f'The {name} must be one number from {low:g} to {high:g}, not {value}.'

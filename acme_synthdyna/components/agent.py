@@ -2,12 +2,14 @@
 
 import collections
 from collections.abc import Callable, Sequence
+import copy
 import dataclasses
 from typing import Any, ClassVar, TypeVar
 
 import acme
 from acme.utils import counting
 from acme.utils import loggers
+import cloudpickle
 import dm_env
 import numpy as np
 from numpy import typing as npt
@@ -22,6 +24,7 @@ from acme_synthdyna.components import adder as adder_lib
 from acme_synthdyna.components import blueprint
 from acme_synthdyna.components import episode_log
 from acme_synthdyna.components import learner as learner_lib
+from acme_synthdyna.components import migration
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import rows
 from acme_synthdyna.planning import settings
@@ -36,6 +39,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     config: the settings.
     actor: chooses the actions.
     learner: holds all that is learned.
+    follows_another_actor: whether `make_adder` has been called.
   """
 
   algorithm_type: ClassVar[type[algorithm_lib.Algorithm]]
@@ -54,6 +58,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     logger: loggers.Logger | None = None,
     counter: counting.Counter | None = None,
     true_value: Callable[[Any], float] | None = None,
+    example_observation: Any = None,
     **parts: Any,
   ):
     """Builds the agent.
@@ -70,19 +75,25 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       counter: counts `learner_steps` and `learner_episodes`.
       true_value: gives an observation's true value now, so that `logger` gets
         `value_error` in place of `return_error`. The learner never sees it.
+      example_observation: is given to `features` once, to find their number.
+        By default it is Gymnasium's first, or else is made from `spec`.
       **parts: replacements for the algorithm's parts, such as its model.
     """
+    inherited = set(vars(self))  # A subclass's own, which a copy must keep.
     self.config = self.check_config(config)
-    self._seed = seed
+    self.follows_another_actor = self._flat_categories = False
+    self._spec, self._seed = spec, seed
+    self._functions = dict(
+      features=features, policy=policy, target_policy=target_policy, **parts
+    )
     self._blueprint = blueprint.Blueprint(
       self.algorithm_type,
       spec,
       self.config,
-      features=features,
-      policy=policy,
-      target_policy=target_policy,
-      **parts,
+      example_observation=example_observation,
+      **self._functions,
     )
+    self._witness = self._blueprint.make_witness()
     algorithm = self._blueprint.algorithm
     is_logging = logger is not None or counter is not None
     self._true_value = true_value if is_logging else None
@@ -91,7 +102,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       logger,
       counter,
       knows_true_values=true_value is not None,
-      is_control=algorithm.is_control,
+      scores_returns=self._blueprint.scores_returns,
     )
     self.learner = learner_lib.Learner(
       algorithm,
@@ -101,10 +112,13 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     )
     # As in Acme's agents, nothing observed is learned from until `update`.
     self._observed: collections.deque[types.Transition] = collections.deque()
-    self._adder = self._blueprint.make_adder(self._keep)
+    self._adder = self._blueprint.make_adder(
+      self._observed.append, onlooker=self._witness.note
+    )
     self.actor = self._blueprint.make_actor(
       self.learner.action_values, seed=seed, adder=self._adder
     )
+    self._rebuilt = {*vars(self), '_rebuilt'} - inherited - {'_flat_categories'}
 
   @classmethod
   def check_config(cls, config: settings.Config | None) -> settings.Config:
@@ -122,18 +136,17 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
   def observe_first(self, timestep: dm_env.TimeStep) -> None:
     self._adder.add_first(timestep)
     if self._true_value:
-      self._log.expect(self.learner.backlog + len(self._observed))
+      self._log.expect(
+        self.learner.backlog + len(self._observed), self._next_true_value
+      )
       self._next_true_value = self._true_value(timestep.observation)
 
   def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
     self._adder.add(action, next_timestep)
-    if self._true_value and not next_timestep.last():
-      self._next_true_value = self._true_value(next_timestep.observation)
-
-  def _keep(self, transition: types.Transition) -> None:
     if self._true_value:
       self._log.true_values.append(self._next_true_value)
-    self._observed.append(transition)
+      if not next_timestep.last():
+        self._next_true_value = self._true_value(next_timestep.observation)
 
   def update(self, wait: bool = False) -> None:
     while self._observed:
@@ -172,7 +185,10 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
         "`true_value` follows this agent's own actor; with another's, use a "
         'ValueErrorObserver.'
       )
-    return self._blueprint.make_adder(self.learner.add, own_actor=False)
+    self.follows_another_actor = True
+    return self._blueprint.make_adder(
+      self.learner.add, own_actor=False, onlooker=self._witness.note
+    )
 
   def close(self) -> None:
     """Writes the remaining log rows, and closes the logger."""
@@ -198,19 +214,29 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       'adder': self._adder.save(),
       'observed': self._layout.stack(self._observed),
       'log': self._log.save(),
+      'witness': self._witness.save(),
       'next_true_value': self._next_true_value,
     }
 
-  def restore(self, state: dict[str, Any]) -> None:
-    """Continues from what `save` returned, with the seed saved there."""
+  def restore(self, state: dict[str, Any], *, strict: bool = True) -> None:
+    """Continues from what `save` returned, with the seed saved there.
+
+    Args:
+      state: from `save`.
+      strict: whether to refuse other features, policies or parts.
+    """
     self._check_name(str(state['agent']))
+    evidence = str(state.get('witness', '')) if strict else ''
+    if evidence:
+      self._witness.check(evidence)
     self.learner.restore(state['learner'])
+    if evidence:
+      self._witness.restore(evidence)
     self._seed = int(state['learner'].seed)
     self.actor.restore(state['actor'])
     self._adder.restore(state['adder'])
-    self._observed = collections.deque(
-      map(self._layout.unpack, state['observed'])
-    )
+    self._observed.clear()
+    self._observed.extend(map(self._layout.unpack, state['observed']))
     self._log.restore(state['log'])
     self._next_true_value = float(state['next_true_value'])
 
@@ -219,6 +245,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     header = {
       'agent': type(self).__name__,
       'settings': dataclasses.asdict(self.config),
+      'flat_categories': self._flat_categories,
     }
     state = {'agent': self.save()}
     if environment is not None:
@@ -231,6 +258,8 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     path: storage.Path,
     spec: acme.specs.EnvironmentSpec,
     environment: Any = None,
+    *,
+    strict: bool = True,
     **keywords: Any,
   ) -> AgentT:
     """Rebuilds an agent from a checkpoint.
@@ -239,6 +268,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       path: a file from `save_to`.
       spec: the environment's spec.
       environment: is put back in the state that was saved with the agent.
+      strict: whether to refuse other features, policies or parts.
       **keywords: the constructor's functions, logger and counter, which are
         code and so are never stored.
 
@@ -246,19 +276,52 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       The agent, ready to continue.
     """
     header, arrays = storage.read(path, 'checkpoint')
+    migration.upgrade(header, arrays)
     cls._check_name(header['agent'])
+    if flat := header['flat_categories'] and not keywords.get('features'):
+      spec = migration.with_flat_categories(spec)
     config = settings.build(cls.config_type, header['settings'])
     keywords.setdefault('config', config)
     keywords.setdefault('seed', 0)  # The saved one replaces it.
     agent = cls(spec, **keywords)
+    agent._flat_categories = flat
     like = {'agent': agent.save()}
     if environment is not None:
       like['environment'] = environment.save()
     state = storage.nest(like, arrays)
-    agent.restore(state['agent'])
+    agent.restore(state['agent'], strict=strict)
     if environment is not None:
       environment.restore(state['environment'])
     return agent
+
+  def __getstate__(self) -> bytes:
+    # Unlike pickle, this takes the lambdas that features so often are.
+    return cloudpickle.dumps(self._recipe())
+
+  def __setstate__(self, recipe: bytes) -> None:
+    self._follow(*cloudpickle.loads(recipe))
+
+  def __deepcopy__(self: AgentT, memo: dict) -> AgentT:
+    twin = memo[id(self)] = object.__new__(type(self))
+    twin._follow(*copy.deepcopy(self._recipe(), memo))
+    return twin
+
+  def _recipe(self) -> tuple[dict, dict, dict]:
+    """What a copy is made from. It must not write to this agent's log."""
+    keywords = self._functions | {
+      'spec': self._spec,
+      'config': self.config,
+      'seed': self._seed,
+      'example_observation': self._blueprint.features.example,
+    }
+    kept = {k: v for k, v in vars(self).items() if k not in self._rebuilt}
+    return keywords, self.save(), kept
+
+  def _follow(self, keywords: dict, state: dict, attributes: dict) -> None:
+    Agent.__init__(self, **keywords)
+    self._witness.restore(state['witness'])
+    self.__dict__.update(attributes)
+    self.restore(state, strict=False)
 
   @classmethod
   def _check_name(cls, name: str) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import acme
-from acme import adders
 from dm_env import specs
 import numpy as np
 
@@ -15,6 +14,7 @@ from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna.components import actor
 from acme_synthdyna.components import adder as adder_lib
+from acme_synthdyna.components import witness as witness_lib
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
 
@@ -26,6 +26,7 @@ class Blueprint:
     algorithm: the algorithm.
     split: its `split()`, which an experiment needs for every run.
     features: the checked feature function.
+    scores_returns: whether the returns observed are those that it predicts.
   """
 
   def __init__(
@@ -37,6 +38,7 @@ class Blueprint:
     features: features_lib.Features | None = None,
     policy: policies.Policy | None = None,
     target_policy: policies.Policy | None = None,
+    example_observation: Any = None,
     **parts: Any,
   ):
     if not isinstance(spec, acme.specs.EnvironmentSpec):
@@ -44,10 +46,12 @@ class Blueprint:
         f'spec must come from acme.make_environment_spec, not {spec!r}.'
       )
     for name, scalar in ('reward', spec.rewards), ('discount', spec.discounts):
-      if not isinstance(scalar, specs.Array) or scalar.shape:
+      if not isinstance(scalar, specs.Array) or set(scalar.shape) - {1}:
         raise errors.InputError(f'The {name} spec must be a scalar: {scalar}.')
     self._spec = spec
-    self.features = features_lib.Checked(spec.observations, features)
+    self.features = features_lib.Checked(
+      spec.observations, features, example_observation
+    )
     num_actions = len(types.whole_numbers(spec.actions))
     problem = types.Problem(self.features.size, num_actions or 1)
     self.algorithm = algorithm_type(config, problem, **parts)
@@ -65,20 +69,39 @@ class Blueprint:
         'Control agents, Gradient Dyna and policies need one discrete action; '
         f'the action spec is {spec.actions}.'
       )
+    keywords = dict(
+      features=features, policy=policy, target_policy=target_policy
+    )
+    self._given = [k for k, v in (keywords | parts).items() if v is not None]
     self._has_policy = policy is not None
+    self.scores_returns = not is_control and target_policy is None
     self._behaviour = policies.checked(policy, problem.num_actions)
     self._target = target_policy and policies.checked(
       target_policy, problem.num_actions, 'target_policy'
     )
 
+  def make_witness(self) -> witness_lib.Witness:
+    """What lets a checkpoint notice other features, policies or parts."""
+    named = {
+      'policy': self._behaviour,
+      'target_policy': self._target or self._behaviour,
+    }
+    witness = witness_lib.Witness(self.features, named, self._given)
+    witness.note(self.features.example, self.features.example_features)
+    return witness
+
   def make_adder(
-    self, sink: Callable[[types.Transition], None], *, own_actor: bool = True
+    self,
+    sink: Callable[[types.Transition], None],
+    *,
+    own_actor: bool = True,
+    onlooker: Callable[[Any, np.ndarray], None] | None = None,
   ) -> adder_lib.TransitionAdder:
     """An adder for an actor from `make_actor`, or else for someone else's."""
     known = self._has_policy or (own_actor and not self.algorithm.is_control)
     behaviour = self._behaviour if known else None
     return adder_lib.TransitionAdder(
-      sink, self._spec, self.features, behaviour, self._target
+      sink, self._spec, self.features, behaviour, self._target, onlooker
     )
 
   def make_actor(
@@ -86,7 +109,7 @@ class Blueprint:
     action_values: Callable[[np.ndarray], np.ndarray],
     *,
     seed: int,
-    adder: adders.Adder | None = None,
+    adder: adder_lib.TransitionAdder | None = None,
     evaluation: bool = False,
   ) -> actor.Actor:
     """An actor.
@@ -104,8 +127,9 @@ class Blueprint:
     config = self.algorithm.config
     policy = (self._target if evaluation else None) or self._behaviour
     if isinstance(config, settings.ControlConfig):
+      features = adder.features if adder else self.features
       policy = policies.acting_on(
-        lambda observation: action_values(self.features(observation)),
+        lambda observation: action_values(features(observation)),
         0 if evaluation else config.epsilon,
         self.algorithm.problem.num_actions,
       )

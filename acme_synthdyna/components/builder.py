@@ -114,7 +114,7 @@ class Builder(builders.ActorLearnerBuilder):
     policy: bool,
     environment_spec: Spec,
     variable_source: Any = None,
-    adder: adders.Adder | None = None,
+    adder: Any = None,
   ) -> acme.Actor:
     return self._blueprint(environment_spec).make_actor(
       variable_source.action_values,
@@ -140,7 +140,7 @@ class Builder(builders.ActorLearnerBuilder):
       seed=_seed(random_key),
       initial_weights=self._initial_weights,
       listener=episode_log.EpisodeLog(
-        logger_fn('learner'), counter, is_control=plan.algorithm.is_control
+        logger_fn('learner'), counter, scores_returns=plan.scores_returns
       ),
       dataset=map(
         rows.transition_layout(plan.algorithm.problem).unpack, dataset

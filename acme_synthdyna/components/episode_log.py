@@ -23,15 +23,19 @@ class EpisodeLog:
     counter: counting.Counter | None,
     *,
     knows_true_values: bool = False,
-    is_control: bool = False,
+    scores_returns: bool = False,
   ):
     self.true_values: list[float] = []
     self._logger = logger or loggers.NoOpLogger()
     self._counter = counter or counting.Counter()
     self._knows_true_values = knows_true_values
-    self._is_control = is_control
+    self._scores_returns = scores_returns
     self._held = [scoring.no_steps()]  # The episode in progress.
-    self._totals = np.zeros(2, int)  # Episodes and steps.
+    # The names differ from the loop's, so that the two can share a counter.
+    # One that has the prefix `learner` adds that word itself.
+    self._prefix = getattr(counter, '_prefix', '')
+    lead = '' if self._prefix.endswith('learner') else 'learner_'
+    self._names = f'{lead}episodes', f'{lead}steps'
 
   def __call__(self, steps: loop.Steps) -> None:
     self._held.append(steps)
@@ -52,23 +56,30 @@ class EpisodeLog:
       errors = episodes.squared_errors(np.array(self.true_values[:count]))
       columns['value_error'] = episodes.total(errors) / episodes.lengths
       del self.true_values[:count]
-    elif not self._is_control:
+    elif self._scores_returns:
       columns['return_error'] = (
         episodes.total(episodes.return_errors()) / episodes.lengths
       )
-    self._totals += len(episodes.lengths), count
     for values in zip(*(x.tolist() for x in columns.values()), strict=True):
       row = dict(zip(columns, values, strict=True))
-      # The names differ from the loop's, so that the two can share a counter.
-      counts = self._counter.increment(
-        learner_episodes=1, learner_steps=row['episode_length']
-      )
-      self._logger.write(row | counts)
+      self._logger.write(row | self._count(1, row['episode_length']))
 
-  def expect(self, count: int) -> None:
+  def _count(self, *increments: int) -> dict[str, Any]:
+    named = dict(zip(self._names, increments, strict=True))
+    return self._counter.increment(**named)
+
+  def _totals(self) -> np.ndarray:
+    """The counter's episodes and steps."""
+    counts = self._counter.get_counts()
+    return np.array(
+      [counts.get(f'{self._prefix}_{x}', counts.get(x, 0)) for x in self._names]
+    )
+
+  def expect(self, count: int, latest: float) -> None:
     """Keeps true values for `count` more steps, as Ctrl-C may have lost one."""
-    held = sum(len(steps.reward) for steps in self._held)
-    del self.true_values[held + count :]
+    count += sum(len(steps.reward) for steps in self._held)
+    self.true_values.append(latest)
+    del self.true_values[count:]
 
   def close(self) -> None:
     """Closes the logger."""
@@ -77,16 +88,15 @@ class EpisodeLog:
   def save(self) -> dict[str, Any]:
     """The counts, and the episode in progress."""
     return {
-      'totals': self._totals.copy(),
+      'totals': self._totals(),
       'steps': scoring.join(self._held),
       'true_values': np.array(self.true_values),
     }
 
   def restore(self, state: dict[str, Any]) -> None:
     """Continues from what `save` returned."""
-    episodes, steps = (state['totals'] - self._totals).tolist()
-    self._counter.increment(learner_episodes=episodes, learner_steps=steps)
-    self._totals = state['totals'].copy()
+    # The counter may have been restored too, and must not count twice.
+    self._count(*(state['totals'] - self._totals()).tolist())
     self._held = [state['steps']]
     self.true_values = state['true_values'].tolist()
     if self._knows_true_values and not self.true_values:

@@ -1,8 +1,10 @@
 """The one learner: queues transitions, and applies them in compiled blocks."""
 
+import atexit
 from collections.abc import Callable, Iterator, Sequence
 import threading
 import warnings
+import weakref
 
 import acme
 import jax
@@ -28,6 +30,14 @@ _DIVERGED = (
   f'{loop.DIVERGENCE_FACTOR:,.0f} times what its rewards could explain. Lower '
   'its step sizes, or leave them at None.'
 )
+
+_LISTENED_TO: weakref.WeakSet['Learner'] = weakref.WeakSet()
+
+
+@atexit.register
+def _flush_all() -> None:
+  for learner in list(_LISTENED_TO):
+    learner.flush()
 
 
 class Learner(acme.Learner):
@@ -86,6 +96,15 @@ class Learner(acme.Learner):
     self._diverged = False
     # A read from another thread must not see a state that has been donated.
     self._lock = threading.RLock()
+    if listener:
+      _LISTENED_TO.add(self)
+      # Held from outside, a log cannot be collected before its last rows.
+      weakref.finalize(self, lambda _: None, listener).atexit = False
+
+  def __del__(self) -> None:
+    if getattr(self, '_lock', None) and self._listener and self.backlog:
+      with jax.ensure_compile_time_eval():  # This may fall within any trace.
+        self.flush()
 
   def add(self, transition: types.Transition) -> None:
     """Queues a transition."""
@@ -125,6 +144,12 @@ class Learner(acme.Learner):
   def value(self, features: np.ndarray) -> float:
     """The value of a state's features."""
     return float(self._read(features)[0])
+
+  def values(self, features: np.ndarray) -> np.ndarray:
+    """[n] the values of [n, d] features, even if the agent has diverged."""
+    with self._lock:
+      self.flush()
+      return np.asarray(self._program.values(self._carry, features))
 
   def action_values(self, features: np.ndarray) -> np.ndarray:
     """[A] a control agent's value of each action."""

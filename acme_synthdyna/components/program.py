@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna import xla
 from acme_synthdyna.planning import loop
@@ -34,6 +35,7 @@ class Program:
       joins n rows of Steps, the value, any action values, and `diverged`.
     pack: maps traced settings and a State to a Carry.
     state: maps a Carry to its State.
+    values: maps a Carry and [n, d] features to their values.
     variables: maps a Carry to its weights and its model.
   """
 
@@ -48,12 +50,13 @@ class Program:
       leaf.size <= _SMALL_SIZE and leaf.dtype in _SMALL_DTYPES
       for leaf in self._leaves
     ]
-    self.init = jax.jit(self._init)
+    self.init = streams.fixed_key_settings()(jax.jit(self._init))
     self.advance = xla.jit(
       functools.partial(xla.fused, self._advance), donate_argnums=0
     )
     self.pack = jax.jit(self._pack)
     self.state = jax.jit(lambda carry: self._unpack(carry)[1])
+    self.values = jax.jit(self._values)
     self.variables = jax.jit(self._variables)
 
   def _pack(self, values: jax.Array, state: loop.State) -> Carry:
@@ -89,6 +92,11 @@ class Program:
     return self._pack(
       values, loop.init(self._key.with_traced(values), seed, weights)
     )
+
+  def _values(self, carry: Carry, features: jax.Array) -> jax.Array:
+    values, state = self._unpack(carry)
+    value = functools.partial(self._key.with_traced(values).value, state)
+    return jax.vmap(value)(features)
 
   def _variables(self, carry: Carry) -> tuple[jax.Array, types.Tree]:
     _, state = self._unpack(carry)

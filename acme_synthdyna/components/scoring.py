@@ -1,6 +1,6 @@
 """Scores whole episodes from a stream of steps, for both drivers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
@@ -39,8 +39,7 @@ class Episodes:
   def return_errors(self) -> np.ndarray:
     """`squared_errors` against the discounted returns that were observed.
 
-    Off policy, returns carry per-decision importance ratios. Past a time limit
-    they continue with the agent's own prediction.
+    Past a time limit they continue with the agent's own prediction.
     """
     steps = self.steps
     tails = dict(
@@ -50,16 +49,19 @@ class Episodes:
         strict=True,
       )
     )
-    terms = np.column_stack(
-      [steps.ratio, steps.reward, steps.discount]
-    ).tolist()
-    returns, later = np.empty(len(terms)), 0.0
-    for index in reversed(range(len(terms))):
-      ratio, reward, discount = terms[index]
-      returns[index] = later = ratio * (
-        reward + discount * tails.get(index, later)
-      )
-    return self.squared_errors(returns)
+    return self.squared_errors(returns(steps.reward, steps.discount, tails))
+
+
+def returns(
+  rewards: np.ndarray, discounts: np.ndarray, tails: Mapping[int, float]
+) -> np.ndarray:
+  """Each step's return, where `tails` values what follows each last step."""
+  terms = np.column_stack([rewards, discounts]).tolist()
+  found, later = np.empty(len(terms)), 0.0
+  for index in reversed(range(len(terms))):
+    reward, discount = terms[index]
+    found[index] = later = reward + discount * tails.get(index, later)
+  return found
 
 
 def whole_episodes(steps: loop.Steps) -> Episodes | None:

@@ -1,8 +1,8 @@
 """`dm_env` tasks, their exact values, and adapters for other libraries."""
 
 from acme_synthdyna.environments.adapters import CutEpisodes
-from acme_synthdyna.environments.adapters import FromGymnasium
 from acme_synthdyna.environments.finite import FiniteEnvironment
+from acme_synthdyna.environments.gymnasium_tasks import FromGymnasium
 from acme_synthdyna.environments.hallway import SteerableHallway
 from acme_synthdyna.environments.hallway import WindyHallway
 from acme_synthdyna.environments.mdp import FiniteMdp

@@ -1,13 +1,11 @@
-"""Adapters that present other environments as the `dm_env`s agents expect."""
+"""Cuts episodes, so that a run on any environment is sure to end."""
 
 from typing import Any
 
 import dm_env
-from dm_env import specs
 import numpy as np
 
 from acme_synthdyna import errors
-from acme_synthdyna import plugins
 from acme_synthdyna import types
 
 
@@ -26,6 +24,11 @@ class CutEpisodes(dm_env.Environment):
     self._steps = 0
     self._ended = True
     self._cut_at: Any = None
+
+  @property
+  def was_cut(self) -> bool:
+    """Whether the latest episode was cut, and so has yet to really end."""
+    return self._cut_at is not None
 
   def reset(self) -> dm_env.TimeStep:
     observation, self._cut_at = self._cut_at, None
@@ -74,69 +77,3 @@ class CutEpisodes(dm_env.Environment):
     self.environment.restore(state['environment'])
     self._steps, self._ended = int(state['steps']), bool(state['ended'])
     self._cut_at = state['cut_at'] if np.size(state['cut_at']) else None
-
-
-class FromGymnasium(dm_env.Environment):
-  """A Gymnasium environment, seeded once, whose truncations bootstrap."""
-
-  def __init__(self, environment: Any, *, seed: int = 0):
-    if type(environment.action_space).__module__.startswith('gym.'):
-      raise errors.InputError(
-        'This environment is from Gym, not Gymnasium. Make it a dm_env with '
-        'acme.wrappers.GymWrapper.'
-      )
-    self._environment = environment
-    self._seed: int | None = int(seed)
-    self._ended = True
-    self._observation_spec = _to_spec(environment.observation_space)
-    self._action_spec = _to_spec(environment.action_space)
-
-  def reset(self) -> dm_env.TimeStep:
-    observation, _ = self._environment.reset(seed=self._seed)
-    self._seed, self._ended = None, False
-    return dm_env.restart(observation)
-
-  def step(self, action: Any) -> dm_env.TimeStep:
-    if self._ended:
-      return self.reset()
-    if np.ndim(action) == 0:
-      action = np.asarray(action).item()
-    observation, reward, terminated, truncated, _ = self._environment.step(
-      action
-    )
-    self._ended = terminated or truncated
-    if terminated:
-      return dm_env.termination(float(reward), observation)
-    make = dm_env.truncation if truncated else dm_env.transition
-    return make(float(reward), observation)
-
-  def observation_spec(self) -> types.Tree:
-    return self._observation_spec
-
-  def action_spec(self) -> types.Tree:
-    return self._action_spec
-
-  def close(self) -> None:
-    self._environment.close()
-
-
-def _to_spec(space: Any) -> types.Tree:
-  spaces = plugins.extra('gymnasium.spaces', 'gymnasium')
-  match space:
-    case spaces.Discrete(start=0):
-      return specs.DiscreteArray(int(space.n), space.dtype)
-    case spaces.Discrete():
-      high = space.start + space.n - 1
-      return specs.BoundedArray((), space.dtype, space.start, high)
-    case spaces.Box():
-      return specs.BoundedArray(space.shape, space.dtype, space.low, space.high)
-    case spaces.MultiBinary():
-      return specs.BoundedArray(space.shape, space.dtype, 0, 1)
-    case spaces.MultiDiscrete():
-      high = space.start + space.nvec - 1
-      return specs.BoundedArray(space.shape, space.dtype, space.start, high)
-    case spaces.Tuple():
-      return tuple(map(_to_spec, space.spaces))
-    case spaces.Dict():
-      return {key: _to_spec(part) for key, part in space.spaces.items()}
-  raise errors.InputError(f'The Gymnasium space {space} is not supported.')

@@ -9,11 +9,11 @@ from dm_env import specs
 import numpy as np
 
 from acme_synthdyna import errors
-from acme_synthdyna import features
 from acme_synthdyna import policies
 from acme_synthdyna import streams
 from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import mdp as mdp_lib
+from acme_synthdyna.features import observations
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 # Acme's loop asks for this once an episode.
@@ -84,7 +84,7 @@ class FiniteEnvironment(dm_env.Environment):
     return float(self._values[discount][self.regime] @ observation)
 
   def observation_spec(self) -> specs.BoundedArray:
-    return features.OneHotArray(
+    return observations.OneHotArray(
       (self.mdp.num_states,), np.float32, 0, 1, 'observation'
     )
 

@@ -1,5 +1,7 @@
 """Finds a task by name: built in, from Gymnasium or bsuite, or the user's."""
 
+from collections.abc import Callable
+import functools
 import inspect
 from typing import Any
 
@@ -7,7 +9,7 @@ import dm_env
 
 from acme_synthdyna import errors
 from acme_synthdyna import plugins
-from acme_synthdyna.environments import adapters
+from acme_synthdyna.environments import gymnasium_tasks
 from acme_synthdyna.environments import tasks
 
 _HERE = 'acme_synthdyna.environments'
@@ -31,23 +33,33 @@ TASKS = {
 }
 
 
-def load_task(name: str) -> tasks.Task:
+def find(name: str) -> Any:
+  """What a task's name refers to, without making any environment."""
+  library, _, identifier = name.partition(':')
+  if library == 'gymnasium':
+    return gymnasium_tasks.registration(identifier)
+  if library == 'bsuite':
+    return _bsuite_loader(identifier)
+  return plugins.resolve('task', name, TASKS)
+
+
+def load_task(name: str, found: Any = None) -> tasks.Task:
   """Returns the task that `name` refers to.
 
   Args:
     name: a key of `TASKS`, `gymnasium:ID`, `bsuite:ID` or `module:function`.
       The function returns a Task, a `dm_env` or a Gymnasium environment, and is
       given each run's seed if it has a parameter named `seed`.
+    found: what `find` returned, perhaps in another process.
 
   Returns:
     The task.
   """
-  library, _, identifier = name.partition(':')
-  if library == 'gymnasium':
-    return _gymnasium_task(identifier)
-  if library == 'bsuite':
-    return _bsuite_task(identifier)
-  make = plugins.resolve('task', name, TASKS)
+  make = find(name) if found is None else found
+  if name.startswith('gymnasium:'):
+    return tasks.Task(functools.partial(gymnasium_tasks.make, make))
+  if name.startswith('bsuite:'):
+    return tasks.Task(make)
   if not callable(make):
     raise errors.InputError(f'{name} must be a function, not {make!r}.')
   takes_seed = 'seed' in inspect.signature(make).parameters
@@ -57,7 +69,7 @@ def load_task(name: str) -> tasks.Task:
     # Acme's wrappers are `dm_env`s that pass on a Gym environment's attributes.
     is_dm_env = isinstance(built, dm_env.Environment)
     if hasattr(built, 'observation_space') and not is_dm_env:
-      return adapters.FromGymnasium(built, seed=seed)
+      return gymnasium_tasks.FromGymnasium(built, seed=seed)
     return built
 
   example = build(0)
@@ -69,24 +81,10 @@ def load_task(name: str) -> tasks.Task:
     )
   example.close()
   # Nothing says that the user's episodes end, so they are cut early.
-  return tasks.Task(build, metric='return_error', episode_limit=1_000)
+  return tasks.Task(build, episode_limit=1_000)
 
 
-def _gymnasium_task(identifier: str) -> tasks.Task:
-  gymnasium = plugins.extra('gymnasium', 'gymnasium')
-
-  def build(seed: int) -> dm_env.Environment:
-    try:
-      return adapters.FromGymnasium(gymnasium.make(identifier), seed=seed)
-    except gymnasium.error.Error as error:
-      raise errors.InputError(
-        f'Gymnasium cannot make {identifier!r}: {error}'
-      ) from error
-
-  return tasks.Task(build, metric='return_error')
-
-
-def _bsuite_task(identifier: str) -> tasks.Task:
+def _bsuite_loader(identifier: str) -> Callable[[int], dm_env.Environment]:
   settings = plugins.extra('bsuite.sweep', 'bsuite').SETTINGS
   if identifier not in settings:
     names = sorted({f'{known.partition("/")[0]}/N' for known in settings})
@@ -103,4 +101,4 @@ def _bsuite_task(identifier: str) -> tasks.Task:
       **keywords | ({'seed': seed} if unseeded and takes_seed else {})
     )
 
-  return tasks.Task(build, metric='return_error')
+  return build

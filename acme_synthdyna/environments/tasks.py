@@ -1,6 +1,7 @@
 """A task: an environment with all that an experiment needs to know of it."""
 
 from collections.abc import Callable
+import copy
 import dataclasses
 import functools
 from typing import Any, NamedTuple
@@ -43,7 +44,8 @@ class Task:
     policy: the behaviour of prediction agents; uniform by default.
     target_policy: the policy whose values they learn; `policy` by default.
     initial_weights: the weights that prediction agents start from.
-    metric: how prediction is scored. Control is always scored by its return.
+    metric: how prediction is scored; by default 'mse' if the task is finite,
+      and otherwise 'return_error'. Control is always scored by its return.
     episodes: the standard length of a run, unless `steps` gives it.
     steps: the standard length in steps; a run finishes its last episode.
     final_episodes: the window of the final score; by default the last tenth.
@@ -57,12 +59,16 @@ class Task:
   policy: policies.Policy | None = None
   target_policy: policies.Policy | None = None
   initial_weights: npt.ArrayLike | None = None
-  metric: str = 'mse'
+  metric: str = ''
   episodes: int = 1_000
   steps: int | None = None
   final_episodes: int | None = None
   episode_limit: int = 100_000
   grid_shape: tuple[int, int] | None = None
+
+  def __post_init__(self) -> None:
+    default = 'mse' if self.is_finite else 'return_error'
+    object.__setattr__(self, 'metric', self.metric or default)
 
   @property
   def is_finite(self) -> bool:
@@ -88,9 +94,19 @@ class Task:
       return acme.make_environment_spec(environment)
 
   @functools.cached_property
+  def example_observation(self) -> Any:
+    """A real observation to try `features` on; None if there are none."""
+    if self.features is None:
+      return None
+    with self.make_environment(0) as environment:
+      return copy.deepcopy(environment.reset().observation)
+
+  @functools.cached_property
   def tables(self) -> Tables:
     observations = self.mdp.observations()
-    features = features_lib.Checked(self.spec.observations, self.features)
+    features = features_lib.Checked(
+      self.spec.observations, self.features, self.example_observation
+    )
     behaviour, target = (
       list(
         map(policies.checked(policy, self.mdp.num_actions), observations[:-1])

@@ -18,6 +18,7 @@ from acme_synthdyna.components import scoring
 from acme_synthdyna.environments import finite
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import metrics
+from acme_synthdyna.experiments import rollouts
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.planning import loop
 
@@ -36,10 +37,13 @@ class AcmeDriver:
     first = runs[0]
     self._task = first.setup.load()
     self._environment = self._task.make_environment(first.seed)
-    self.curves = [curves.Curve(self._task) for _ in runs]
-    # The regime and state of each step in this round.
-    self._visits: list[tuple[int, int]] = []
-    self._totals = np.zeros(2, int)  # Episodes and steps.
+    self.curves = [curves.Curve(self._task, first.metric) for _ in runs]
+    # The regime and state of each step in this round, and whether it was cut.
+    self._visits: list[tuple[int, ...]] = []
+    self._totals = np.zeros(3, int)  # Episodes, steps and the latest's length.
+    self._rollouts = (
+      rollouts.Rollouts(first) if first.metric == 'rollout_error' else None
+    )
     self._runs = runs
     self._metrics = [
       metrics.build(r.metric, self._task, r.config.discount) for r in runs
@@ -70,24 +74,35 @@ class AcmeDriver:
   def _share(self, transition: types.Transition) -> None:
     inner = self._environment.environment
     is_finite = isinstance(inner, finite.FiniteEnvironment)
-    self._visits.append(
-      (inner.regime, inner.previous_state) if is_finite else (0, 0)
-    )
+    place = (inner.regime, inner.previous_state) if is_finite else (0, 0)
+    self._visits.append((*place, self._environment.was_cut))
     for learner in self._learners:
       learner.add(transition)
 
+  def _run_episode(self) -> list[float]:
+    """Returns each learner's error against a rollout, if there are those."""
+    found = []
+    episodes, steps, length = self._totals.tolist()
+    if self._rollouts:
+      self._rollouts.roll(length)
+      found = list(map(self._rollouts.error, self._learners))
+    length = self._loop.run_episode()['episode_length']
+    carries_on = self.curves[0].joins and self._environment.was_cut
+    self._totals[:] = episodes + (not carries_on), steps + length, length
+    return found
+
   def advance(self) -> None:
     """Runs a round of whole episodes."""
-    interrupted = False
+    interrupted, rollout_errors = False, []
     try:
-      while (
+      while not self._visits or (
         len(self._visits) < _ROUND_STEPS
-        and curves.progress(self._task, *self._totals) < 1
+        and curves.progress(self._task, *self._totals[:2]) < 1
       ):
-        self._totals += 1, self._loop.run_episode()['episode_length']
+        rollout_errors.append(self._run_episode())
     except errors.DivergenceError:  # A control agent can no longer act.
       interrupted = True
-    regimes, states = np.array(self._visits, int).reshape(-1, 2).T
+    regimes, states, cuts = np.array(self._visits, int).reshape(-1, 3).T
     self._visits.clear()
     for index, (run, curve) in enumerate(
       zip(self._runs, self.curves, strict=True)
@@ -98,12 +113,15 @@ class AcmeDriver:
       steps = scoring.join([scoring.no_steps(metric.probe), *blocks])
       blocks.clear()
       steps = steps._replace(
-        facts=metrics.Facts(values[regimes, states], regimes)
+        facts=metrics.Facts(values[regimes, states], regimes, cuts > 0)
       )
       if episodes := scoring.whole_episodes(steps):
-        curve.extend(episodes.lengths, metric.score(episodes))
+        scores = metric.score(episodes)
+        if self._rollouts:
+          scores += np.array(rollout_errors)[:, index]
+        curve.extend(episodes.lengths, scores, steps.facts.cut[episodes.ends])
       if interrupted:
-        curve.extend(np.ones(1, int), np.full(1, np.nan))
+        curve.extend(np.ones(1, int), np.full(1, np.nan), np.zeros(1, bool))
 
   def save(self) -> dict[str, Any]:
     """The whole state, which is always taken between episodes."""
@@ -112,6 +130,7 @@ class AcmeDriver:
       'actor': self._actor.save(),
       'learners': [learner.save() for learner in self._learners],
       'totals': self._totals,
+      'rollouts': self._rollouts.save() if self._rollouts else (),
     }
 
   def restore(self, state: dict[str, Any]) -> None:
@@ -121,7 +140,11 @@ class AcmeDriver:
     for learner, saved in zip(self._learners, state['learners'], strict=True):
       learner.restore(saved)
     self._totals = state['totals']
+    if self._rollouts:
+      self._rollouts.restore(state['rollouts'])
 
   def close(self) -> None:
     """Closes the environment."""
     self._environment.close()
+    if self._rollouts:
+      self._rollouts.close()

@@ -34,6 +34,7 @@ def run(
   output_dir: storage.Path,
   *,
   seeds: Sequence[int] = range(30),
+  overwrite: bool = False,
   scheduler: str | None = None,
   progress: bool = False,
 ) -> pd.DataFrame:
@@ -44,6 +45,7 @@ def run(
     setup: the task, or its name.
     output_dir: where the results go.
     seeds: the seeds.
+    overwrite: whether to replace stored runs of other code or settings.
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw a progress bar.
 
@@ -52,17 +54,25 @@ def run(
   """
   comparison = Comparison(agents, as_setup(setup), seeds)
   return run_all(
-    [comparison], output_dir, scheduler=scheduler, progress=progress
+    [comparison],
+    output_dir,
+    overwrite=overwrite,
+    scheduler=scheduler,
+    progress=progress,
   )
 
 
 def run_all(
-  comparisons: Iterable[Comparison], output_dir: storage.Path, **options: Any
+  comparisons: Iterable[Comparison],
+  output_dir: storage.Path,
+  *,
+  overwrite: bool = False,
+  **options: Any,
 ) -> pd.DataFrame:
   """`run`, for several comparisons at once."""
   groups = []
   for agents, setup, seeds in comparisons:
-    entries = as_entries(agents)
+    entries, setup = as_entries(agents), as_setup(setup)
     check_size(len(entries) * len(seeds))
     for entry in entries:
       if entry.grid:
@@ -72,7 +82,7 @@ def run_all(
       settings = {**tuning.tuned_settings(setup, entry), **entry.settings}
       groups.append(make_runs(setup, entry, settings, seeds))
   runs = [run for group in groups for run in group]
-  with store_lib.Store(output_dir) as store:
+  with store_lib.Store(output_dir, overwrite) as store:
     for group in groups:
       store.claim(group[0])
       store.check_seeds(group)
@@ -83,7 +93,9 @@ def run_all(
 
 def as_setup(setup: runs_lib.Setup | str) -> runs_lib.Setup:
   """A setup, given one or a task's name."""
-  return runs_lib.Setup(setup) if isinstance(setup, str) else setup
+  return (
+    runs_lib.Setup(setup) if isinstance(setup, str) else setup
+  ).identified()
 
 
 def as_entries(agents: Agents) -> list[runs_lib.Entry]:
@@ -93,7 +105,7 @@ def as_entries(agents: Agents) -> list[runs_lib.Entry]:
   names = [entry.name for entry in entries]
   if not names or len(set(names)) < len(names):
     raise errors.InputError(f'Name at least one agent, and each once: {names}.')
-  return entries
+  return [entry.identified() for entry in entries]
 
 
 def check_size(count: int) -> None:
@@ -119,8 +131,7 @@ def make_runs(
   runs = [
     runs_lib.Run(
       setup,
-      entry.name,
-      entry.agent,
+      entry,
       preset,
       config,
       int(streams.check_seed(seed)),

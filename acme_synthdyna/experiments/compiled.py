@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna import xla
 from acme_synthdyna.environments import mdp as mdp_lib
@@ -66,7 +67,7 @@ class _Inputs(NamedTuple):
 def _score(
   metric: metrics.Metric, steps: loop.Steps, count: types.Array, before: _Carry
 ) -> tuple[jax.Array, jax.Array]:
-  """[2, size] lengths and scores of ended episodes, and the next total.
+  """[3, size] lengths, scores and cuts of ended episodes, and the next total.
 
   Rows past the last such episode have length 0.
   """
@@ -78,19 +79,21 @@ def _score(
   ended = jnp.cumsum(steps.last)
   # The carried total goes first, so that a sum's order is the same however the
   # steps fall into calls.
-  carried = jnp.stack([jnp.float32(before.world.age), before.total])
+  carried = jnp.stack([jnp.float32(before.world.age), before.total, 0])
   added = jnp.where(
-    taken[:, None], jnp.stack([jnp.ones_like(terms), terms], 1), 0
+    taken[:, None],
+    jnp.stack([jnp.ones_like(terms), terms, jnp.float32(steps.facts.cut)], 1),
+    0,
   )
-  lengths, totals = jax.ops.segment_sum(
+  lengths, totals, cuts = jax.ops.segment_sum(
     jnp.vstack([carried, added]),
     jnp.append(0, ended - steps.last),
     size + 1,
     indices_are_sorted=True,
   ).T
-  scores = totals / lengths if metric.is_mean else totals
+  scores = totals / jnp.maximum(lengths, 1) if metric.is_mean else totals
   lengths = jnp.where(jnp.arange(size + 1) < ended[-1], lengths, 0)
-  return jnp.stack([lengths, scores])[:, :size], totals[ended[-1]]
+  return jnp.stack([lengths, scores, cuts])[:, :size], totals[ended[-1]]
 
 
 @functools.lru_cache(maxsize=64)
@@ -174,7 +177,7 @@ class CompiledDriver:
     first, batched = runs[0], len(runs) > 1
     task, key = first.setup.load(), first.blueprint().split[0]
     metric = metrics.build(first.metric, task, first.config.discount)
-    self.curves = [curves.Curve(task) for _ in runs]
+    self.curves = [curves.Curve(task, first.metric) for _ in runs]
     self._block = block_size(key)
     self._round = self._block * (16 if batched else 1)
     self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
@@ -191,7 +194,8 @@ class CompiledDriver:
     stacked = _Inputs(*map(np.array, zip(*inputs, strict=True)))
     self._inputs = jax.device_put(stacked if batched else inputs[0])
     weights = loop.initial_weights(key, first.initial_weights)
-    self._carry = init(self._inputs, self._tables, weights)
+    with streams.fixed_key_settings():
+      self._carry = init(self._inputs, self._tables, weights)
 
   def advance(self) -> None:
     """Takes one round of steps."""
@@ -223,15 +227,15 @@ class CompiledDriver:
 
   def _read(self, blocks: list[jax.Array]) -> None:
     arrays = [
-      np.asarray(block).reshape(len(self.curves), 2, -1) for block in blocks
+      np.asarray(block).reshape(len(self.curves), 3, -1) for block in blocks
     ]
     # Episodes come first in each block, so most of the padding can go at once.
     arrays = [a[..., : np.count_nonzero(a[:, 0].max(0))] for a in arrays]
-    for curve, (lengths, scores) in zip(
+    for curve, (lengths, scores, cuts) in zip(
       self.curves, np.concatenate(arrays, axis=2), strict=True
     ):
       ended = lengths > 0
-      curve.extend(lengths[ended].astype(int), scores[ended])
+      curve.extend(lengths[ended].astype(int), scores[ended], cuts[ended] > 0)
 
   def save(self) -> Any:
     """The learners' and the environments' states."""

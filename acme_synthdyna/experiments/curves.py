@@ -4,18 +4,25 @@ import numpy as np
 
 from acme_synthdyna import environments
 
+# An episode as long as the whole run, and as this, is taken to have no end.
+_ENDLESS_STEPS = 10_000
+
 
 class Curve:
   """A length and a score for each episode. A score of NaN ends a diverged run.
 
   Attributes:
+    joins: whether the stretches of an episode that was cut add up to one score,
+      as a return's do. Otherwise each counts as an episode.
     episodes: how many are recorded.
     steps: the steps in those.
     diverged: whether the run ended by diverging.
+    endless: whether stretches stand for episodes after all, as none ever ended.
   """
 
-  def __init__(self, task: environments.Task):
+  def __init__(self, task: environments.Task, metric: str):
     self._task = task
+    self.joins = metric == 'return'
     self._clear()
 
   def _clear(self) -> None:
@@ -23,25 +30,67 @@ class Curve:
       [np.zeros(0, np.int32)],
       [np.zeros(0, np.float32)],
     )
+    self._held: list[float] = []  # The scores of the episode under way.
     self.episodes = self.steps = 0
-    self.diverged = False
+    self.diverged = self.endless = self._given_up = False
+
+  @property
+  def _held_steps(self) -> int:
+    return len(self._held) * self._task.episode_limit
+
+  @property
+  def _held_share(self) -> float:
+    return progress(self._task, len(self._held), self.steps + self._held_steps)
 
   @property
   def progress(self) -> float:
     """The share of the run that is done; 1 once it is over."""
-    if self.diverged:
+    if self.diverged or self._given_up:
       return 1.0
-    return progress(self._task, self.episodes, self.steps)
+    done = progress(self._task, self.episodes, self.steps)
+    return max(done, 0.99 * self._held_share)
 
   def steps_left(self) -> int:
     """An estimate of the steps that the run still needs."""
     done = self.progress
     if not done:
       return self._task.steps or self._task.episodes
-    return round(self.steps * (1 - done) / done)
+    left = round((self.steps + self._held_steps) * (1 - done) / done)
+    return max(left, self._task.episode_limit) if self._held else left
 
-  def extend(self, lengths: np.ndarray, scores: np.ndarray) -> None:
-    """Takes the next episodes, and ignores any past the run's end."""
+  def extend(
+    self, lengths: np.ndarray, scores: np.ndarray, cut: np.ndarray
+  ) -> None:
+    """Takes the next stretches, and ignores any past the run's end."""
+    if not (self.joins and (self._held or cut.any())):
+      return self._append(lengths, scores)
+    for length, score, is_cut in zip(lengths, scores, cut, strict=True):
+      if self.progress == 1:
+        return
+      if not is_cut or np.isnan(score):
+        self._end_episode(length, score)
+        continue
+      self._held.append(float(score))
+      if self._held_share == 1 and self._held_steps >= _ENDLESS_STEPS:
+        self._give_up()
+
+  def _end_episode(self, length: int = 0, score: float = 0) -> None:
+    whole = (
+      np.array([self._held_steps + length]),
+      np.array([sum(self._held, score)]),
+    )
+    self._held = []
+    self._append(*whole)
+
+  def _give_up(self) -> None:
+    if self.episodes:
+      self._end_episode()
+    else:
+      scores, self._held, self.endless = np.array(self._held), [], True
+      self._append(np.full(len(scores), self._task.episode_limit), scores)
+    self._given_up = True
+
+  def _append(self, lengths: np.ndarray, scores: np.ndarray) -> None:
     if self.progress == 1 or not len(lengths):
       return
     steps = lengths.cumsum()
@@ -65,10 +114,17 @@ class Curve:
       'score': np.concatenate(self._scores),
     }
 
-  def restore(self, arrays: dict[str, np.ndarray]) -> None:
-    """Continues from what `arrays` returned."""
+  def save(self) -> dict[str, np.ndarray]:
+    """The curve, and the episode under way."""
+    flags = np.array([self.endless, self._given_up])
+    return self.arrays() | {'held': np.array(self._held), 'flags': flags}
+
+  def restore(self, state: dict[str, np.ndarray]) -> None:
+    """Continues from what `save` returned."""
     self._clear()
-    self.extend(arrays['episode_length'], arrays['score'])
+    self._append(state['episode_length'], state['score'])
+    self._held = state['held'].tolist()
+    self.endless, self._given_up = state['flags'].tolist()
 
 
 def progress(task: environments.Task, episodes: int, steps: int) -> float:

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from typing import Any
+from typing import Any, TextIO
 
 import acme
 from acme.utils import loggers
@@ -24,8 +24,10 @@ from acme_synthdyna import features
 from acme_synthdyna import types
 from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.environments import adapters
+from acme_synthdyna.environments import tasks
 from acme_synthdyna.experiments import curves
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import seeding
 from acme_synthdyna.experiments import status
 
 _START_SECONDS = 600
@@ -42,7 +44,7 @@ class DqnDriver:
   def __init__(self, runs: Sequence[runs_lib.Run]):
     (run,) = runs
     task = run.setup.load()
-    self.curves = [curves.Curve(task)]
+    self.curves = [curves.Curve(task, run.metric)]
     config: Any = run.config
     self._stall_seconds = _START_SECONDS
     self._log = tempfile.TemporaryFile('w+')  # noqa: SIM115  See `close`.
@@ -95,7 +97,8 @@ class DqnDriver:
   def advance(self) -> None:
     """Waits up to a second for the next episode."""
     if line := self._next_line():
-      self.curves[0].extend(*np.array(line.split(), float)[:, None])
+      length, score, cut = np.array(line.split(), float)[:, None]
+      self.curves[0].extend(length, score, cut > 0)
 
   def close(self) -> None:
     """Ends the child."""
@@ -107,9 +110,11 @@ class DqnDriver:
 class _AsFeatures(dm_env.Environment):
   """Shows DQN the features that our agents see, in the dtypes it needs."""
 
-  def __init__(self, environment: adapters.CutEpisodes, function: Any):
+  def __init__(self, environment: adapters.CutEpisodes, task: tasks.Task):
     self._environment = environment
-    self._features = features.Checked(environment.observation_spec(), function)
+    self._features = features.Checked(
+      task.spec.observations, task.features, task.example_observation
+    )
     self._actions = types.whole_numbers(environment.action_spec())
 
   def reset(self) -> dm_env.TimeStep:
@@ -120,7 +125,10 @@ class _AsFeatures(dm_env.Environment):
       self._actions[int(action)]
     )
     return dm_env.TimeStep(
-      kind, np.float32(reward), np.float32(discount), self._features(seen)
+      kind,
+      np.float32(types.number('reward', reward)),
+      np.float32(discount),
+      self._features(seen),
     )
 
   def observation_spec(self) -> specs.Array:
@@ -141,8 +149,15 @@ def main() -> None:
   report = os.fdopen(os.dup(sys.stdout.fileno()), 'w', buffering=1)
   os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
   run = cloudpickle.load(sys.stdin.buffer)
+  run.check_code()
+  with seeding.for_run(run):
+    _train(run, report)
+
+
+def _train(run: Any, report: TextIO) -> None:
   task = run.setup.load()
-  environment = _AsFeatures(task.make_environment(run.seed), task.features)
+  inner = task.make_environment(run.seed)
+  environment = _AsFeatures(inner, task)
   agent = acme_dqn.build(
     acme.make_environment_spec(environment), run.config, run.seed
   )
@@ -158,4 +173,9 @@ def main() -> None:
       should_update=steps >= run.config.min_replay_size,
     ).run_episode()
     steps += result['episode_length']
-    print(result['episode_length'], result['episode_return'], file=report)
+    print(
+      result['episode_length'],
+      result['episode_return'],
+      +inner.was_cut,
+      file=report,
+    )

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from concurrent import futures
 import contextlib
 import itertools
+import sys
 
 from acme_synthdyna import errors
 from acme_synthdyna import signals as signals_lib
 from acme_synthdyna.experiments import cluster
 from acme_synthdyna.experiments import pieces as pieces_lib
 from acme_synthdyna.experiments import pools
+from acme_synthdyna.experiments import provenance
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import scheduling
 from acme_synthdyna.experiments import status
@@ -31,6 +33,34 @@ def execute(
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw a progress bar.
   """
+  if progress:
+    keys, kind = (
+      {run.key for run in runs},
+      'tuning ' * (runs[0].phase == 'tune'),
+    )
+    status.say(
+      f'Reused {len(keys & store.headers.keys()):,} of {len(keys):,} {kind}'
+      f'runs from {store.directory}.'
+    )
+  try:
+    _execute(runs, store, scheduler, progress)
+  except errors.StaleCodeError:
+    if scheduler:
+      raise
+    # Only this process has the code as it was loaded, or changed from Python.
+    _execute(runs, store, None, progress, most_workers=1)
+  finally:
+    for part in {id(x): x for r in runs for x in (r.setup, r.entry)}.values():
+      provenance.excuse_changes(part.roots(), part.code or ())
+
+
+def _execute(
+  runs: Sequence[runs_lib.Run],
+  store: store_lib.Store,
+  scheduler: str | None,
+  progress: bool,
+  most_workers: int = sys.maxsize,
+) -> None:
   missing = {run.key: run for run in runs if run.key not in store.headers}
   if not missing:
     return
@@ -39,6 +69,7 @@ def execute(
     bar = status.Progress(title, len(missing), progress)
     stack.callback(bar.close)
     pieces, workers = scheduling.plan([*missing.values()], local=not scheduler)
+    workers = min(workers, most_workers)
     if scheduler:
       pool: pools.Pool = cluster.Cluster(scheduler)
     elif workers > 1 and any(map(pieces_lib.needs_process, pieces)):

@@ -20,6 +20,7 @@ from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import finite
 from acme_synthdyna.environments import registry as task_registry
 from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments import pieces
 from acme_synthdyna.experiments import plots
 from acme_synthdyna.experiments import results
 from acme_synthdyna.experiments import runs as runs_lib
@@ -91,6 +92,13 @@ def inspect(
     (run,) = comparisons.make_runs(
       setup, entry, json.loads(row.settings), [row.seed]
     )
+    if store.holds_other_code(directory):
+      again = (pieces.run_piece([run]) or [])[0]
+      if not np.isclose(again.score.mean(), row.overall, rtol=0.02):
+        raise errors.InputError(
+          f'{directory} is from other code, and this does not repeat its run '
+          f'of {row.agent}. Run it again, with --overwrite or elsewhere.'
+        )
     seen[row.agent] = _repeat(run, row.episodes)
   table = stored.groupby('agent', sort=False)['final'].mean().reset_index()
   table.insert(1, 'model_error', [seen[a].model_error for a in table['agent']])

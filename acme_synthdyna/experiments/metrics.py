@@ -9,6 +9,7 @@ from acme.utils import loggers
 import jax
 import jax.numpy as jnp
 import numpy as np
+import tqdm
 
 from acme_synthdyna import environments
 from acme_synthdyna import errors
@@ -30,6 +31,7 @@ class Facts(NamedTuple):
 
   true_value: types.Array = np.float32(0)
   regime: types.Array = np.int32(0)
+  cut: types.Array = np.False_
 
 
 class Metric(NamedTuple):
@@ -66,8 +68,19 @@ def _reward(steps: loop.Steps) -> types.Array:
 
 def _measurement(steps: loop.Steps) -> types.Array:
   """The probe's result for the current regime; 0 until the last step."""
-  is_current = steps.facts.regime[:, None] == np.arange(steps.probe.shape[1])
+  is_current = (
+    steps.facts.regime[:, None] == np.arange(steps.probe.shape[1])[None]
+  )
   return (steps.probe * is_current).sum(1)
+
+
+def _rollout_error(task: environments.Task, _: float) -> Metric:
+  if not task.target_policy:
+    raise errors.InputError('It needs a target policy.')
+  # The driver adds the rollouts' errors; these terms only mark divergence.
+  return Metric(
+    lambda episodes: 0 * episodes.steps.reward, needs_whole_episodes=True
+  )
 
 
 def _mse(task: environments.Task, discount: float) -> Metric:
@@ -189,6 +202,7 @@ def linear_system(
     features=task.features,
     policy=task.policy,
     target_policy=task.target_policy,
+    example_observation=task.example_observation,
   )
   size = plan.features.size
   if size > _MAX_SYSTEM_FEATURES:
@@ -210,7 +224,16 @@ def linear_system(
     np.zeros((size, size)),
     0,
   )
-  with task.make_environment(_SAMPLE_SEED) as environment:
+  with (
+    task.make_environment(_SAMPLE_SEED) as environment,
+    tqdm.tqdm(
+      desc="Sampling LSTD's system",
+      total=_SAMPLE_STEPS,
+      delay=2,
+      mininterval=2,
+      unit=' steps',
+    ) as bar,
+  ):
     acme_loop = acme.EnvironmentLoop(
       environment, actor, logger=loggers.NoOpLogger()
     )
@@ -225,6 +248,7 @@ def linear_system(
       b += weighted @ batch.reward
       c += batch.features.T @ batch.features
       count += len(steps)
+      bar.update(min(len(steps), bar.total - bar.n))
       steps.clear()
   return exact.LinearSystem(*(total[None] / count for total in (a, b, c)))
 
@@ -234,6 +258,7 @@ _BUILDERS: dict[str, Callable[[environments.Task, float], Metric]] = {
   'return_error': lambda *_: Metric(
     scoring.Episodes.return_errors, is_mean=True, needs_whole_episodes=True
   ),
+  'rollout_error': _rollout_error,
   'rmse': _rmse,
   'mspbe': _mspbe,
   'mb_mspbe': _mb_mspbe,

@@ -19,6 +19,7 @@ from acme_synthdyna.experiments import compiled
 from acme_synthdyna.experiments import dqn_process
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import seeding
 from acme_synthdyna.experiments import store
 from acme_synthdyna.planning import loop
 
@@ -91,8 +92,15 @@ def run_piece(
     A result for each run, or None if stopped.
   """
   first = piece[0]
+  for run in piece:
+    run.check_code()
   try:
-    with contextlib.closing(driver_type(first)(piece)) as driver:
+    with (
+      seeding.for_run(first)
+      if needs_process(piece)
+      else contextlib.nullcontext(),
+      contextlib.closing(driver_type(first)(piece)) as driver,
+    ):
       return _drive(driver, checkpoint, carry_on)
   except errors.Error as error:
     raise type(error)(f'{_name(first)}: {error}') from error
@@ -114,7 +122,7 @@ def _drive(
   def state() -> dict[str, Any]:
     return {
       'driver': driver.save(),
-      'curves': [c.arrays() for c in driver.curves],
+      'curves': [c.save() for c in driver.curves],
     }
 
   started = saved_at = time.monotonic()
@@ -141,5 +149,6 @@ def _drive(
     driver.advance()
   seconds = (time.monotonic() - started) / len(driver.curves)
   return [
-    store.Result(**curve.arrays(), seconds=seconds) for curve in driver.curves
+    store.Result(**curve.arrays(), endless=curve.endless, seconds=seconds)
+    for curve in driver.curves
   ]

@@ -31,6 +31,7 @@ METRIC_LABELS = {
   'rmse': 'Root value error',
   'return': 'Return',
   'return_error': 'Squared error against returns',
+  'rollout_error': "Squared error against the target's returns",
   'mspbe': 'MSPBE',
   'mb_mspbe': 'MB-MSPBE',
   'lstd_loss': 'LSTD loss',

@@ -9,6 +9,8 @@ import pandas as pd
 
 from acme_synthdyna import errors
 from acme_synthdyna import storage
+from acme_synthdyna.agents import registry as agent_registry
+from acme_synthdyna.environments import registry as task_registry
 from acme_synthdyna.experiments import store
 
 
@@ -23,8 +25,8 @@ class Trace(NamedTuple):
 def load_results(*directories: storage.Path) -> pd.DataFrame:
   """A row for each stored run, tuning runs included, as in `summary.csv`.
 
-  Where folders disagree on a task's setup or an agent's settings, the folder is
-  added to its name, so that unlike runs are never pooled.
+  Where folders disagree on a task's setup, an agent's settings or the code of
+  either, the folder is added to its name, so that unlike runs are never pooled.
 
   Args:
     *directories: folders that `run`, `sweep` or `reproduce` wrote.
@@ -41,6 +43,7 @@ def load_results(*directories: storage.Path) -> pd.DataFrame:
     folder = frame.groupby([*keys, detail])['folder'].transform('first')
     frame.loc[differs, name] += ' (' + folder[differs] + ')'
   frame = frame.drop_duplicates(['env', 'agent', 'phase', 'settings', 'seed'])
+  frame = store.with_stuck_runs(frame)
   internal = ['format', 'format_version', 'setup', 'claim', 'folder']
   return frame.drop(columns=internal).reset_index(drop=True)
 
@@ -59,24 +62,49 @@ def _load_folder(directory: storage.Path) -> pd.DataFrame:
   return frame.assign(
     folder=str(directory),
     # The two runners give the same numbers, so their results may be pooled.
-    setup=[json.dumps(task['setup'] | {'runner': None}) for task in tasks],
+    setup=[
+      json.dumps([task['setup'] | {'runner': None}, task.get('code', {})])
+      for task in tasks
+    ],
     claim=[
-      json.dumps(task['agents'][agent]['settings'])
-      for task, agent in zip(tasks, frame['agent'], strict=True)
+      _claim(directory, env, task, agent)
+      for env, task, agent in zip(
+        frame['env'], tasks, frame['agent'], strict=True
+      )
     ],
   )
+
+
+def _claim(directory: pathlib.Path, env: str, task: dict, agent: str) -> str:
+  """All that two folders must agree on for an agent's runs to be pooled."""
+  claim = task['agents'][agent]
+  code = [task.get('package'), claim.get('code')]
+  is_built_in = (
+    env in task_registry.TASKS
+    and claim['preset'] in agent_registry.AGENTS
+    and ':' not in ''.join(map(str, task['setup'].values()))
+  )
+  if 'code' not in claim and not is_built_in:  # Format 1 cannot vouch for it.
+    code = [str(directory.resolve())]
+  return json.dumps([claim['preset'], claim['settings'], code])
 
 
 def with_traces(frame: pd.DataFrame) -> pd.DataFrame:
   """The reported runs among `load_results`' rows, each with its `trace`."""
 
-  def read(path: str) -> Trace:
+  def read(path: str, episodes: int) -> Trace:
     arrays = storage.read(path, 'run')[1]
-    steps = arrays['episode_length'].cumsum(dtype=np.int64)
-    return Trace(1 + np.arange(len(steps)), steps, arrays['score'])
+    steps, scores = (
+      arrays['episode_length'].cumsum(dtype=np.int64),
+      arrays['score'],
+    )
+    if episodes < len(scores):  # See `store.with_stuck_runs`.
+      steps, scores = steps[-1:], scores.sum(keepdims=True)
+    return Trace(1 + np.arange(len(steps)), steps, scores)
 
   reported = frame[frame['phase'] == 'report']
-  return reported.assign(trace=reported['path'].map(read))
+  traces = list(map(read, reported['path'], reported['episodes']))
+  return reported.assign(trace=pd.Series(traces, reported.index, object))
 
 
 def load_curves(*directories: storage.Path) -> pd.DataFrame:

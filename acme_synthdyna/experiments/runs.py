@@ -1,6 +1,6 @@
 """What an experiment is made of: a setup, agents, and a run for each seed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 import dataclasses
 import functools
 import hashlib
@@ -19,9 +19,14 @@ from acme_synthdyna import plugins
 from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.agents import presets
+from acme_synthdyna.agents import registry as agent_registry
 from acme_synthdyna.components import blueprint
+from acme_synthdyna.environments import registry
+from acme_synthdyna.experiments import provenance
+from acme_synthdyna.experiments import sources
 from acme_synthdyna.planning import settings as settings_lib
 
+_TILES = re.compile(r'tiles(?::(\d+)x(\d+))?')
 RUNNERS = 'compiled', 'acme'
 MAX_LENGTH = {'episodes': 10**7, 'steps': 10**9}
 
@@ -41,6 +46,8 @@ class Setup:
     target_policy: likewise.
     episode_limit: the steps after which an episode is cut.
     task: a Task made in Python.
+    code: the fingerprint of the user's code in it, which `identified` adds.
+    registered: a Gymnasium id's `EnvSpec`, which `identified` adds for workers.
   """
 
   env: str = 'hallway'
@@ -53,6 +60,8 @@ class Setup:
   target_policy: str | None = None
   episode_limit: int | None = None
   task: environments.Task | None = None
+  code: provenance.Code | None = None
+  registered: Any = dataclasses.field(default=None, compare=False)
 
   def __post_init__(self) -> None:
     if self.runner not in RUNNERS:
@@ -71,6 +80,37 @@ class Setup:
   def is_standard(self) -> bool:
     """Whether agents face a named task as it is, so tuned settings apply."""
     return not (self.task or self.features or self.policy or self.target_policy)
+
+  def roots(self) -> Iterator[provenance.Root]:
+    """The functions and tables that this setup is made of."""
+    library, _, name = self.env.partition(':')
+    if self.task:
+      # A run's length is a setting, and is recorded as one.
+      task = dataclasses.replace(self.task, episodes=0, steps=None)
+      yield provenance.Root(task)
+    elif library == 'gymnasium':
+      registered = self.registered or registry.find(self.env)
+      module = getattr(registered.entry_point, '__module__', '')
+      yield provenance.Root(registered)
+      yield provenance.Root(None, module)
+    elif name:
+      yield provenance.Root(registry.find(self.env), library)
+    for kind in 'features', 'policy', 'target_policy':
+      text = getattr(self, kind) or ''
+      if ':' in text and not _TILES.fullmatch(text):
+        found = plugins.resolve(kind, text, {})
+        yield provenance.Root(found, text.partition(':')[0])
+
+  def identified(self) -> 'Setup':
+    """This setup, tied to its code as that is now."""
+    if self.code is not None:
+      return self
+    is_gymnasium = self.env.startswith('gymnasium:') and not self.task
+    return dataclasses.replace(
+      self,
+      code=provenance.fingerprint(self.roots()),
+      registered=registry.find(self.env) if is_gymnasium else None,
+    )
 
   def load(self) -> environments.Task:
     """The task, with this setup's changes."""
@@ -93,7 +133,7 @@ class Setup:
 
 @functools.lru_cache(maxsize=64)
 def _load(setup: Setup) -> environments.Task:
-  task = setup.task or environments.load_task(setup.env)
+  task = setup.task or environments.load_task(setup.env, setup.registered)
   changes: dict[str, Any] = {
     name: getattr(setup, name)
     for name in ('episodes', 'steps', 'metric', 'episode_limit')
@@ -109,11 +149,15 @@ def _load(setup: Setup) -> environments.Task:
   for name in 'policy', 'target_policy':
     if text := getattr(setup, name):
       changes[name] = _parse_policy(text, task.spec.actions)
-  return dataclasses.replace(task, **changes)
+  task = dataclasses.replace(task, **changes)
+  # The behaviour's returns say too little of another policy's values.
+  if task.target_policy and task.metric == 'return_error':
+    return dataclasses.replace(task, metric='rollout_error')
+  return task
 
 
 def _parse_features(text: str, spec: Any) -> features_lib.Features:
-  tiles = re.fullmatch(r'tiles(?::(\d+)x(\d+))?', text)
+  tiles = _TILES.fullmatch(text)
   if not tiles:
     return plugins.resolve('features', text, {'tiles': '', 'tiles:4x8': ''})
   if not isinstance(spec, specs.BoundedArray):
@@ -147,6 +191,7 @@ class Entry:
     label: its name in results, where one agent appears more than once.
     grid: the values that a sweep tries; by default the agent's built-in grid.
     preset: a Preset made in Python.
+    code: the fingerprint of the user's code in it, which `identified` adds.
   """
 
   agent: str
@@ -154,6 +199,7 @@ class Entry:
   label: str = ''
   grid: Mapping[str, Any] = dataclasses.field(default_factory=dict)
   preset: presets.Preset | None = None
+  code: provenance.Code | None = None
 
   @property
   def name(self) -> str:
@@ -162,6 +208,19 @@ class Entry:
   def load(self) -> presets.Preset:
     return self.preset or presets.load(self.agent)
 
+  def roots(self) -> Iterator[provenance.Root]:
+    """The class and the parts that this agent is made of."""
+    if self.preset or self.agent not in agent_registry.AGENTS:
+      preset, module = self.load(), self.agent.partition(':')[0]
+      parts = preset.agent, sorted(preset.parts.items())
+      yield provenance.Root(parts, '' if self.preset else module)
+
+  def identified(self) -> 'Entry':
+    """This entry, tied to its code as that is now."""
+    if self.code is not None:
+      return self
+    return dataclasses.replace(self, code=provenance.fingerprint(self.roots()))
+
 
 @dataclasses.dataclass(frozen=True)
 class Run:
@@ -169,15 +228,20 @@ class Run:
 
   Attributes:
     phase: 'tune' for a run that helps pick settings, and otherwise 'report'.
+    package: the digest of this package's code, where the run was asked for.
   """
 
   setup: Setup
-  label: str
-  agent: str
+  entry: Entry
   preset: presets.Preset
   config: settings_lib.Config
   seed: int
   phase: str = 'report'
+  package: str = sources.OURS
+
+  @property
+  def label(self) -> str:
+    return self.entry.name
 
   @property
   def is_control(self) -> bool:
@@ -193,17 +257,30 @@ class Run:
 
   def blueprint(self) -> blueprint.Blueprint:
     """The agent's parts, fitted to the task."""
-    return _blueprint(self.setup, self.preset, self.config)
+    return _blueprint(self.setup, self.preset, self.config, self.entry.code)
+
+  def check_code(self) -> None:
+    """Refuses to run in a process whose code is not the one asked for."""
+    stale = ['acme_synthdyna'] * (self.package != sources.OURS)
+    for part in self.setup, self.entry:
+      stale += provenance.lacking(part.roots(), part.code or ())
+    if stale:
+      raise errors.StaleCodeError(
+        f"A worker's copy of {', '.join(dict.fromkeys(stale))} is not the one "
+        'that this command has loaded. Give the workers the same files, and '
+        'restart them.'
+      )
 
   def header(self) -> dict[str, Any]:
     """What identifies this run among stored results."""
     return {
       'agent': self.label,
-      'preset': self.agent,
+      'preset': self.entry.agent,
       'env': self.setup.env,
       'seed': self.seed,
       'phase': self.phase,
       'settings': dataclasses.asdict(self.config),
+      'code': digest([self.package, self.setup.code, self.entry.code]),
     }
 
   @functools.cached_property
@@ -215,10 +292,17 @@ class Run:
 
 @functools.lru_cache(maxsize=256)
 def _blueprint(
-  setup: Setup, preset: presets.Preset, config: settings_lib.Config
+  setup: Setup,
+  preset: presets.Preset,
+  config: settings_lib.Config,
+  code: provenance.Code | None,
 ) -> blueprint.Blueprint:
   task = setup.load()
-  keywords: dict[str, Any] = {'features': task.features}
+  keywords: dict[str, Any] = {
+    'features': task.features,
+    'example_observation': task.example_observation,
+    'revision': digest(code) if code else '',
+  }
   if not isinstance(config, settings_lib.ControlConfig):
     if not types.whole_numbers(task.spec.actions):
       raise errors.InputError(

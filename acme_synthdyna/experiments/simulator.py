@@ -153,4 +153,9 @@ def step(
   after = World(
     there, regime, world.resets + resets, jnp.where(last, 0, world.age + 1)
   )
-  return after, transition, metrics.Facts(true_values[regime, here], regime)
+  cut = last & (there != terminal)
+  return (
+    after,
+    transition,
+    metrics.Facts(true_values[regime, here], regime, cut),
+  )

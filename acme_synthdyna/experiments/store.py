@@ -20,6 +20,7 @@ import acme_synthdyna
 from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import sources
 from acme_synthdyna.experiments import tuning
 
 MANIFEST = 'experiment.json'
@@ -40,10 +41,11 @@ _PACKAGES = 'dm-acme', 'jax', 'jaxlib', 'dm-haiku', 'optax', 'rlax', 'numpy'
 
 
 class Result(NamedTuple):
-  """A finished run's curve, and the wall time that it took."""
+  """A finished run's `Curve`, and the wall time that it took."""
 
   episode_length: np.ndarray
   score: np.ndarray
+  endless: bool
   seconds: float
 
 
@@ -85,8 +87,33 @@ def summarize(manifest: Mapping[str, Any], rows: list[dict]) -> pd.DataFrame:
   ordered = sorted(map(finish, rows), key=lambda pair: pair[0])
   frame = pd.DataFrame([row for _, row in ordered])
   columns = dict.fromkeys([*SUMMARY_COLUMNS, *frame.columns])
-  return frame.reindex(columns=list(columns)).astype(
-    {'final': float, 'overall': float}
+  columns['endless'] = None
+  frame = frame.reindex(columns=list(columns))
+  return with_stuck_runs(frame.astype({'final': float, 'overall': float}))
+
+
+def with_stuck_runs(frame: pd.DataFrame) -> pd.DataFrame:
+  """Scores a run that ended no episode as one episode, where others ended some.
+
+  Its stretches would otherwise be compared with their whole episodes.
+
+  Args:
+    frame: run headers.
+
+  Returns:
+    The same rows.
+  """
+  endless = frame['endless'].eq(True)
+  ended = (frame['status'] == 'ok') & ~endless
+  stuck = endless & ended.groupby([frame['env'], frame['metric']]).transform(
+    'any'
+  )
+  total = frame['overall'] * frame['episodes']
+  return frame.assign(
+    final=frame['final'].mask(stuck, total),
+    overall=frame['overall'].mask(stuck, total),
+    episodes=frame['episodes'].mask(stuck, 1),
+    endless=endless & ~stuck,
   )
 
 
@@ -104,7 +131,10 @@ class Store:
     headers: each finished run's header, by its key.
   """
 
-  def __init__(self, directory: storage.Path):
+  def __init__(self, directory: storage.Path, overwrite: bool = False):
+    self._overwrite = overwrite
+    self._replaced: list[str] = []
+    self._committed = False
     self.directory = pathlib.Path(directory).expanduser()
     self.headers: dict[str, dict[str, Any]] = {}
     self._manifest = storage.stamp('experiment', {'versions': [], 'tasks': {}})
@@ -150,7 +180,7 @@ class Store:
     quiet = (errors.StorageError,) if kind else ()
     try:
       with contextlib.suppress(*quiet):
-        if self.headers:
+        if self._committed and self.headers:
           table = self.summary()[SUMMARY_COLUMNS]
           write_text(self.directory / 'summary.csv', table.to_csv(index=False))
     finally:
@@ -158,9 +188,18 @@ class Store:
 
   def summary(self, runs: Sequence[runs_lib.Run] | None = None) -> pd.DataFrame:
     """A row for each of `runs`, or for every finished run."""
-    keys = self.headers if runs is None else {run.key for run in runs}
-    rows = [self.headers[key] | {'path': str(self._path(key))} for key in keys]
-    return summarize(self._manifest, rows)
+    rows = [
+      h | {'key': k, 'path': str(self._path(k))}
+      for k, h in self.headers.items()
+    ]
+    frame = summarize(self._manifest, rows)
+    if runs is not None:
+      frame = frame[frame['key'].isin({run.key for run in runs})]
+    return frame.reset_index(drop=True)
+
+  def swept(self, run: runs_lib.Run) -> list[str]:
+    """The settings that sweeps have varied for the agent of a claimed run."""
+    return self._manifest['tasks'][run.setup.env]['agents'][run.label]['swept']
 
   def _path(self, key: str) -> pathlib.Path:
     return self.directory / 'runs' / f'{key}.npz'
@@ -180,7 +219,11 @@ class Store:
   def write_winners(self) -> None:
     """Writes each agent's settings where `run --settings_from` finds them."""
     tasks = {
-      env: {label: claim['settings'] for label, claim in task['agents'].items()}
+      env: {
+        label: claim['settings']
+        for label, claim in task['agents'].items()
+        if self._stored(env, label)
+      }
       for env, task in self._manifest['tasks'].items()
     }
     document = storage.stamp('winners', {'tasks': tasks})
@@ -195,49 +238,67 @@ class Store:
       run: any run of the agent.
       grid: a sweep's grid. Its settings may differ from the recorded ones.
     """
-    env, tasks = run.setup.env, self._manifest['tasks']
-    stored = {h['agent'] for h in self.headers.values() if h['env'] == env}
-    if stored:
-      self._refuse_changes(env, tasks[env]['setup'], run.setup.record())
-    agents = tasks.get(env, {}).get('agents', {})
-    settings, swept = run.header()['settings'], sorted(grid or ())
-    if run.label in stored:
-      old = agents[run.label]
-      free = (
-        {*swept, *old['swept']} if grid is not None and old['swept'] else ()
-      )
-      self._refuse_changes(
-        f'{run.label} on {env}',
-        old['settings'] | {'agent': old['preset']},
-        settings | {'agent': run.agent},
-        free,
-      )
-      swept = sorted({*swept, *old['swept']}) if old['swept'] else []
-      if run.phase == 'tune':  # The last winner stands until the next is known.
-        settings = old['settings']
-    agents[run.label] = {
-      'preset': run.agent,
-      'settings': settings,
-      'swept': swept,
+    env, label, tasks = run.setup.env, run.label, self._manifest['tasks']
+    task = {
+      'setup': run.setup.record(),
+      'code': dict(run.setup.code or ()),
+      'package': run.package,
     }
-    tasks[env] = {'setup': run.setup.record(), 'agents': agents}
+    if self._stored(env):
+      self._settle(env, None, _changes(tasks[env], task, 'setup'))
+    known = tasks.get(env, {})
+    same = all(known.get(name) == value for name, value in task.items())
+    agents = known['agents'] if same else {}
+    claim = {
+      'preset': run.entry.agent,
+      'settings': run.header()['settings'],
+      'swept': sorted(grid or ()),
+      'code': dict(run.entry.code or ()),
+    }
+    if self._stored(env, label):
+      old = agents[label]
+      swept = sorted({*claim['swept'], *old['swept']}) if old['swept'] else []
+      free = swept if grid is not None else ()
+      self._settle(env, label, _changes(old, claim, 'settings', free))
+    if self._stored(env, label):
+      claim['swept'] = swept
+      if run.phase == 'tune':  # The last winner stands until the next is known.
+        claim['settings'] = old['settings']
+    agents[label] = claim
+    tasks[env] = task | {'agents': agents}
 
-  def _refuse_changes(
-    self, what: str, old: dict, new: dict, free: Any = ()
-  ) -> None:
-    changes = [
-      f'{name} is {old.get(name)} there and {value} here'
-      for name, value in new.items()
-      if name not in free and old.get(name) != value
+  def _stored(self, env: str, label: str | None = None) -> list[str]:
+    """The keys of the runs on a task, by one agent or by any."""
+    return [
+      key
+      for key, header in self.headers.items()
+      if header['env'] == env and label in (None, header['agent'])
     ]
-    if changes:
+
+  def _settle(self, env: str, label: str | None, changes: list[str]) -> None:
+    """Refuses changes or, if told to, gives up the runs from before them."""
+    keys = self._stored(env, label) if changes else []
+    if keys and not self._overwrite:
       raise errors.StorageError(
-        f'{self.directory} holds results for {what} with other settings: '
-        f'{"; ".join(changes)}. Use another output folder.'
+        f'{self.directory} holds {len(keys):,} run{"s" * (len(keys) > 1)} '
+        f'{f"of {label} " if label else ""}on {env} that these cannot join: '
+        f'{"; ".join(changes)}. Use another output folder, or replace those '
+        'runs with --overwrite.'
       )
+    for key in keys:
+      del self.headers[key]
+    self._replaced += keys
 
   def commit(self) -> None:
-    """Writes what has been claimed, and the versions in use."""
+    """Writes what has been claimed, and deletes the runs that it replaces."""
+    if self._replaced:
+      (self.directory / 'summary.csv').unlink(missing_ok=True)
+      while self._replaced:
+        self._path(self._replaced.pop()).unlink()
+      if (self.directory / tuning.WINNERS).exists():
+        self.write_winners()
+    self._committed = True
+    self._manifest |= storage.stamp('experiment', {})
     versions = {
       'acme_synthdyna': acme_synthdyna.__version__,
       'python': platform.python_version(),
@@ -249,7 +310,7 @@ class Store:
 
   def add(self, run: runs_lib.Run, result: Result) -> None:
     """Stores a finished run."""
-    lengths, scores, seconds = result
+    lengths, scores, endless, seconds = result
     window = run.setup.load().final_episodes or max(len(scores) // 10, 1)
     diverged = bool(np.isnan(scores[-1]))
     header = run.header() | {
@@ -260,12 +321,39 @@ class Store:
       'episodes': len(scores),
       'steps': int(lengths.sum()),
       'final_episodes': window,
+      'endless': endless,
       'seconds': seconds,
     }
     lengths = lengths.astype(np.min_scalar_type(lengths.max()))
     arrays = {'episode_length': lengths, 'score': scores}
     storage.write(self._path(run.key), 'run', header, arrays)
     self.headers[run.key] = header
+
+
+def _changes(old: dict, new: dict, field: str, free: Any = ()) -> list[str]:
+  """How a task's or an agent's record differs from the stored one, in words."""
+  if 'code' not in old:
+    return ['they are from release 0.1.0, which kept no record of their code']
+  changes = [
+    f'{name} is {old[field].get(name)} there and {value} here'
+    for name, value in new[field].items()
+    if name not in free and old[field].get(name) != value
+  ]
+  if old.get('preset') != new.get('preset'):
+    return [f'the agent is {old["preset"]} there and {new["preset"]} here']
+  if old.get('package') != new.get('package'):
+    changes.append("acme_synthdyna's own code has changed")
+  edits = old['code'].items() ^ new['code'].items()
+  return changes + [f'{x} has changed' for x in sorted(dict(edits))]
+
+
+def holds_other_code(directory: storage.Path) -> bool:
+  """Whether a folder has results from another copy of this package."""
+  directory = pathlib.Path(directory).expanduser()
+  return (directory / MANIFEST).exists() and any(
+    task.get('package') != sources.OURS
+    for task in read_manifest(directory)['tasks'].values()
+  )
 
 
 def _version(package: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 import dataclasses
 import itertools
+import json
 import math
 import numbers
 from typing import Any, NamedTuple
@@ -56,12 +57,14 @@ def sweep(
   seeds: Sequence[int] = range(30),
   tuning_seeds: Sequence[int] = range(1000, 1010),
   criterion: str = 'final',
+  overwrite: bool = False,
   scheduler: str | None = None,
   progress: bool = False,
 ) -> Sweep:
   """Runs a grid search, skipping the runs that `output_dir` has already.
 
   The winner has the fewest diverged runs and, among those, the best mean score.
+  The points and tuning seeds of the folder's earlier sweeps take part too.
 
   Args:
     agents: names or entries. One without a grid gets its built-in grid.
@@ -71,6 +74,7 @@ def sweep(
     seeds: the seeds on which each winner is reported.
     tuning_seeds: the seeds on which it is chosen.
     criterion: the score to compare, 'final' or 'overall'.
+    overwrite: whether to replace stored runs of other code or settings.
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw progress bars.
 
@@ -81,43 +85,37 @@ def sweep(
     raise errors.unknown('criterion', criterion, CRITERIA)
   setup = comparisons.as_setup(setup)
   lists = {name: list(values) for name, values in (grid or {}).items()}
-  entries = tuning.assign(comparisons.as_entries(agents), lists)
-  entries = [_complete(setup, entry) for entry in entries]
+  given = tuning.assign(comparisons.as_entries(agents), lists)
+  entries = [_complete(setup, entry) for entry in given]
   count = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
   comparisons.check_size(count * len(tuning_seeds))
   comparisons.check_size(len(entries) * len(seeds))
-
-  def runs_of(
-    entry: runs_lib.Entry, point: Mapping, seeds: Sequence[int], phase: str
-  ) -> list[runs_lib.Run]:
-    return comparisons.make_runs(
-      setup, entry, {**entry.settings, **point}, seeds, phase
-    )
-
-  trials = {
-    entry.name: [
-      runs_of(entry, point, tuning_seeds, 'tune') for point in _points(entry)
+  asked = [
+    [
+      comparisons.make_runs(setup, e, {**e.settings, **p}, tuning_seeds, 'tune')
+      for p in _points(e)
     ]
-    for entry in entries
-  }
+    for e in entries
+  ]
   options: dict[str, Any] = {'scheduler': scheduler, 'progress': progress}
-  with store_lib.Store(output_dir) as store:
-    for entry in entries:
-      store.claim(trials[entry.name][0][0], entry.grid)
-      store.check_seeds(
-        trials[entry.name][0]
-        + runs_of(entry, _points(entry)[0], seeds, 'report')
-      )
+  with store_lib.Store(output_dir, overwrite) as store:
+    trials = []
+    for entry, fixed, groups in zip(entries, given, asked, strict=True):
+      store.claim(groups[0][0], entry.grid)
+      trials.append(_with_stored(groups, fixed.settings, store))
+      settings = dataclasses.asdict(groups[0][0].config)
+      reported = comparisons.make_runs(setup, entry, settings, seeds)
+      store.check_seeds(trials[-1][0] + reported)
     store.commit()
     tuning_runs = [
-      r for groups in trials.values() for group in groups for r in group
+      run for groups in trials for group in groups for run in group
     ]
     execution.execute(tuning_runs, store, **options)
 
     winners, runs = {}, []
-    for entry in entries:
-      winners[entry.name] = _choose(entry, trials[entry.name], store, criterion)
-      runs += runs_of(entry, winners[entry.name].settings, seeds, 'report')
+    for entry, groups in zip(entries, trials, strict=True):
+      winner = winners[entry.name] = _choose(groups, store, criterion)
+      runs += comparisons.make_runs(setup, entry, winner.settings, seeds)
       store.claim(runs[-1], entry.grid)
     store.commit()
     execution.execute(runs, store, **options)
@@ -159,32 +157,47 @@ def _points(entry: runs_lib.Entry) -> list[dict[str, Any]]:
   ]
 
 
-def _choose(
-  entry: runs_lib.Entry,
-  trials: list[list[runs_lib.Run]],
+def _with_stored(
+  asked: list[list[runs_lib.Run]],
+  fixed: Mapping[str, Any],
   store: store_lib.Store,
-  criterion: str,
+) -> list[list[runs_lib.Run]]:
+  """Each point's runs, stored points included, all on the same seeds."""
+  first = asked[0][0]
+  stored = [
+    header
+    for header in store.headers.values()
+    if (header['env'], header['agent']) == (first.setup.env, first.label)
+    and header['phase'] == 'tune'
+    and all(header['settings'][k] == getattr(first.config, k) for k in fixed)
+  ]
+  seeds = sorted({run.seed for run in asked[0]} | {h['seed'] for h in stored})
+  points = [runs[0].header() for runs in asked] + stored
+  distinct = {json.dumps(h['settings']): h['settings'] for h in points}
+  return [
+    comparisons.make_runs(first.setup, first.entry, settings, seeds, 'tune')
+    for settings in distinct.values()
+  ]
+
+
+def _choose(
+  trials: list[list[runs_lib.Run]], store: store_lib.Store, criterion: str
 ) -> Winner:
+  first = trials[0][0]
+  found = store.summary().set_index('key')[criterion].to_dict()
   scores = np.ma.masked_invalid(
-    np.array(
-      [[store.headers[r.key][criterion] for r in runs] for runs in trials],
-      float,
-    )
+    [[found[r.key] for r in runs] for runs in trials]
   )
   diverged = np.ma.count_masked(scores, axis=1)
-  metric = trials[0][0].metric
-  costs = (metrics.sign(metric) * scores.mean(axis=1)).filled(np.inf)
-  points = _points(entry)
+  costs = (metrics.sign(first.metric) * scores.mean(axis=1)).filled(np.inf)
+  names = dict.fromkeys([*first.entry.grid, *store.swept(first)])
+  points = [{n: getattr(runs[0].config, n) for n in names} for runs in trials]
   best = points[np.lexsort((costs, diverged))[0]]
   table = pd.DataFrame(points, dtype=object)
   table['diverged'] = diverged
   table['score'] = scores.filled(np.nan).mean(axis=1)
-  edges = [
-    name
-    for name in best
-    if _at_edge(trials[0][0], name, best[name], entry.grid[name])
-  ]
-  return Winner({**entry.settings, **best}, edges, table, metric)
+  edges = [n for n in names if _at_edge(first, n, best[n], list(table[n]))]
+  return Winner({**first.entry.settings, **best}, edges, table, first.metric)
 
 
 def _at_edge(

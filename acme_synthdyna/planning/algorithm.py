@@ -51,12 +51,14 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   Attributes:
     config: the settings.
     problem: the sizes.
+    revision: keeps edited parts from meeting what was compiled for them before.
     needs_discrete_actions: whether it must know each action's index.
     sized_by: the settings that decide how much memory it takes.
   """
 
   config: settings.ConfigT
   problem: types.Problem
+  revision: str = dataclasses.field(default='', kw_only=True)
 
   needs_discrete_actions: ClassVar[bool] = False
   sized_by: ClassVar[str] = 'the number of features'

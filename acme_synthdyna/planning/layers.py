@@ -39,5 +39,6 @@ class Dense(hk.Module):
     )
     outputs = value_updates.mix(inputs, weights, self._in_batch)
     if self._with_bias:
-      outputs += hk.get_parameter('b', [self._size], init=jnp.zeros)
+      bias = hk.get_parameter('b', [self._size], init=jnp.zeros)
+      outputs += jnp.broadcast_to(bias, outputs.shape)
     return outputs

@@ -94,7 +94,7 @@ def init(
 ) -> State:
   """The state before any experience."""
   weights = jnp.float32(weights)
-  memory, model = algorithm.init(weights, jax.random.PRNGKey(seed))
+  memory, model = algorithm.init(weights, streams.key(seed))
   return State(
     weights=weights,
     memory=memory,
@@ -110,7 +110,8 @@ def init(
 def state_shapes(algorithm: Algorithm) -> State:
   """The shapes and dtypes of a state, found without making one."""
   weights = jax.ShapeDtypeStruct((algorithm.num_weights,), np.float32)
-  return jax.eval_shape(functools.partial(init, algorithm, 0), weights)
+  with streams.fixed_key_settings():
+    return jax.eval_shape(functools.partial(init, algorithm, 0), weights)
 
 
 def state_bytes(algorithm: Algorithm) -> int:

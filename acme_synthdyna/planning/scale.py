@@ -63,7 +63,7 @@ def widen(scale: Scale, transition: types.Transition) -> Scale:
   visits = scale.visits
   if isinstance(visits, jax.Array):
     taken = jnp.arange(len(visits))[:, None] == transition.action
-    visits += taken * _shares(transition.features)
+    visits += taken * _shares(transition.features)[None]
   return scale._replace(
     feature=jnp.maximum(scale.feature, jnp.sqrt(squared_norm)),
     reward=jnp.maximum(scale.reward, jnp.abs(transition.reward)),

@@ -42,7 +42,7 @@ def dot(left: jax.Array, right: jax.Array) -> jax.Array:
   Returns:
     [...] their products.
   """
-  return jnp.sum(left * right, axis=-1)
+  return jnp.multiply(*jnp.broadcast_arrays(left, right)).sum(-1)
 
 
 def mix(
@@ -50,7 +50,7 @@ def mix(
 ) -> jax.Array:
   """[..., n] amounts times [n, m] rows, in full float32 precision."""
   if rows.size <= (_SMALL_MATRIX_IN_BATCH if in_batch else _SMALL_MATRIX):
-    return jnp.sum(amounts[..., None] * rows, axis=-2)
+    return jnp.multiply(*jnp.broadcast_arrays(amounts[..., None], rows)).sum(-2)
   return jnp.matmul(amounts, rows, precision='highest')
 
 

@@ -1,7 +1,6 @@
 import dataclasses
 import errno
 import os
-import pathlib
 import shutil
 
 import numpy as np
@@ -12,6 +11,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import experiments
 from acme_synthdyna.experiments import store
 from acme_synthdyna.experiments import tuning
+from tests import support
 
 
 def stamps(folder):
@@ -84,9 +84,9 @@ def test_a_damaged_run_is_named(folder):
 def test_a_newer_format_is_refused(folder, short_hallway):
   manifest = folder / store.MANIFEST
   manifest.write_text(
-    manifest.read_text().replace('"format_version": 1', '"format_version": 2')
+    manifest.read_text().replace('"format_version": 2', '"format_version": 99')
   )
-  with pytest.raises(errors.StorageError, match='format version 2'):
+  with pytest.raises(errors.StorageError, match='format version 99'):
     experiments.run('td', short_hallway, folder)
 
 
@@ -125,14 +125,43 @@ def test_an_episode_that_never_ends_is_cut(tmp_path):
   assert runs['steps'].item() == 3_000
 
 
-def test_format_1_still_opens(tmp_path):
-  sample = pathlib.Path(__file__).parents[1] / 'data' / 'format_1' / 'results'
+@pytest.mark.parametrize('name', ['results', 'agents/results'])
+def test_format_1_opens_and_is_extended_only_by_replacing_it(name, tmp_path):
+  sample = support.ROOT / 'tests' / 'data' / 'format_1' / name
   folder = shutil.copytree(sample, tmp_path / 'copy')
   expected = pd.read_csv(sample / 'summary.csv')
   loaded = experiments.load_results(folder)[list(expected)]
   pd.testing.assert_frame_equal(loaded, expected, check_dtype=False)
-  assert len(experiments.load_curves(folder)) == 20
-  before = stamps(folder)
-  winner = experiments.Entry('td', tuning.read_winner(folder, 'hallway', 'td'))
-  experiments.run([winner], experiments.Setup(episodes=20), folder, seeds=[0])
+  reported = expected[expected['phase'] == 'report']
+  curves = experiments.load_curves(folder).groupby('agent', sort=False)
+  np.testing.assert_allclose(curves['score'].mean(), reported['overall'], 1e-5)
+
+  before, setup = stamps(folder), experiments.Setup(expected['env'][0], 20)
+  with pytest.raises(errors.StorageError, match=r'0\.1\.0.*--overwrite'):
+    experiments.run('td', setup, folder, seeds=[5])
   assert stamps(folder) == before
+  experiments.run('td', setup, folder, seeds=[5], overwrite=True)
+  assert experiments.load_results(folder)['seed'].tolist() == [5]
+
+
+def test_format_1_winners_still_open():
+  folder = support.ROOT / 'tests' / 'data' / 'format_1' / 'results'
+  assert tuning.read_winner(folder, 'hallway', 'td')['step_size'] == 0.3
+
+
+def test_overwriting_an_agent_keeps_the_others(folder, short_hallway):
+  experiments.run('tdrc', short_hallway, folder, seeds=[0])
+  changed = experiments.Entry('td', {'step_size': 0.5})
+  experiments.run([changed], short_hallway, folder, seeds=[7], overwrite=True)
+  rows = pd.read_csv(folder / 'summary.csv')
+  assert rows[['agent', 'seed']].to_numpy().tolist() == [['td', 7], ['tdrc', 0]]
+
+
+def test_overwriting_loses_nothing_to_a_refused_command(folder, short_hallway):
+  before = stamps(folder)
+  with pytest.raises(errors.InputError, match='both to tune and to report'):
+    experiments.sweep(
+      'td', short_hallway, folder, seeds=[5], tuning_seeds=[5], overwrite=True
+    )
+  assert stamps(folder) == before
+  assert len(pd.read_csv(folder / 'summary.csv')) == 2

@@ -51,6 +51,24 @@ def test_a_wider_grid_supersedes_a_winner_at_the_edge(tmp_path, short_hallway):
   } == {0.3}
 
 
+def test_a_further_sweep_chooses_among_all_stored_points(
+  tmp_path, short_hallway
+):
+  def sweep(grid, seeds, **fixed):
+    entry = experiments.Entry('td_lambda', fixed, grid=grid)
+    return experiments.sweep(
+      [entry], short_hallway, tmp_path, seeds=[0], tuning_seeds=seeds
+    ).winners['td_lambda']
+
+  sweep({'step_size': [0.0, 0.2]}, [10])
+  winner = sweep({'step_size': [0.001, 50]}, [11])
+  assert (winner.settings['step_size'], winner.edges) == (0.2, [])
+  assert (experiments.load_results(tmp_path)['phase'] == 'tune').sum() == 8
+  # A value that is asked for rules the other stored ones out.
+  winner = sweep({'trace_decay': [0, 0.8]}, [11], step_size=0.001)
+  assert winner.settings == {'step_size': 0.001, 'trace_decay': 0.8}
+
+
 def test_a_higher_return_wins(tmp_path):
   setup = experiments.Setup('steerable_hallway', episodes=200)
   result = experiments.sweep(

@@ -88,7 +88,7 @@ class _Regression(abc.ABC):
 
     def loss(params: hk.Params) -> jax.Array:
       table = self._network.apply(params, transition.features / feature_unit)
-      return jnp.sum(taken[:, None] * optax.l2_loss(table - target))
+      return jnp.sum(taken[:, None] * optax.l2_loss(table - target[None]))
 
     params, optimizer_state = state.model
     updates, optimizer_state = self._optimizer().update(

@@ -173,7 +173,7 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
     choices = self._memory.size(state.memory) - config.window
     index = streams.to_index(noise.uniform, choices)
     starts = self._vary(self._memory.read(state.memory, index))
-    following = index[:, None] + 1 + jnp.arange(config.window)
+    following = index[:, None] + 1 + jnp.arange(config.window)[None]
     steps = self._memory.read(state.memory, following).transition
     loss = jax.vmap(lambda *sample: meta_loss(rehearsal, *sample))(
       starts, steps

@@ -131,6 +131,8 @@ def time_drivers(
   sizes += [(0, size) for size in features if in_loop]
   for agent in agents:
     presets.load(agent)
+  if in_loop and 'replay_dyna_q' in agents and acme_dqn.is_installed():
+    acme_dqn.check_installed()
   for agent in agents:
     for count, size in sizes:
       case = Case(agent, count, size, steps or 0, settings or {})

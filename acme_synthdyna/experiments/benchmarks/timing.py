@@ -4,8 +4,10 @@ from collections.abc import Callable
 from concurrent import futures
 import gc
 import multiprocessing
+import os
 import resource
 import sys
+import threading
 import time
 from typing import Any, NamedTuple
 
@@ -35,8 +37,7 @@ def in_new_process(function: Callable[..., Any], *args: Any) -> Any:
   """Calls `function` where all is imported, but nothing is compiled."""
   context = multiprocessing.get_context('forkserver')
   context.set_forkserver_preload([__package__])
-  with futures.ProcessPoolExecutor(1, context) as pool:
-    return pool.submit(_frozen, function, *args).result()
+  return _in_process(context, _frozen, function, *args)
 
 
 def _frozen(function: Callable[..., Any], *args: Any) -> Any:
@@ -46,6 +47,18 @@ def _frozen(function: Callable[..., Any], *args: Any) -> Any:
 
 def in_cold_process(function: Callable[..., Any], *args: Any) -> Any:
   """Calls `function` in a new interpreter."""
-  context = multiprocessing.get_context('spawn')
-  with futures.ProcessPoolExecutor(1, context) as pool:
+  return _in_process(multiprocessing.get_context('spawn'), function, *args)
+
+
+def _in_process(context: Any, function: Callable[..., Any], *args: Any) -> Any:
+  with futures.ProcessPoolExecutor(1, context, _end_with_command) as pool:
     return pool.submit(function, *args).result()
+
+
+def _end_with_command() -> None:
+  def wait(command: Any) -> None:
+    command.join()
+    os._exit(1)
+
+  command = multiprocessing.parent_process()
+  threading.Thread(target=wait, args=[command], daemon=True).start()
