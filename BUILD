@@ -58,11 +58,13 @@ py_library(
     )
     for name, pattern in {
         "agents": "tests/agents/*_test.py",
+        "analysis": "tests/analysis/*_test.py",
         "components": "tests/components/*_test.py",
         "core": "tests/*_test.py",
         "environments": "tests/environments/*_test.py",
         "experiments": "tests/experiments/*_test.py",
         "launchers": "tests/launchers/*_test.py",
         "planning": "tests/planning/*_test.py",
+        "runtime": "tests/runtime/*_test.py",
     }.items()
 ]

@@ -25,12 +25,6 @@ def choose(totals: types.Array, draw: types.Array) -> types.Array:
   return (totals[:-1] <= draw).sum(dtype='int32')
 
 
-def epsilon_greedy(values: types.Array, epsilon: types.Array) -> types.Array:
-  """Epsilon-greedy probabilities, with ties shared equally. NumPy or JAX."""
-  best = (values == values.max()).astype('float32')
-  return (1 - epsilon) * best / best.sum() + epsilon / len(values)
-
-
 class Distribution(NamedTuple):
   """Checked action probabilities, in the forms that the host needs."""
 
@@ -89,22 +83,3 @@ def check_coverage(behaviour: Distribution, target: Distribution) -> None:
         f'The target policy takes action {action} where the behaviour policy '
         'never does, so its values cannot be learned.'
       )
-
-
-def acting_on(
-  action_values: Callable[[Any], np.ndarray], epsilon: float, num_actions: int
-) -> Callable[[Any], Distribution]:
-  """The checked epsilon-greedy policy, given an observation's action values."""
-  policy = checked(
-    lambda best: epsilon_greedy(np.array(best), np.float32(epsilon)),
-    num_actions,
-  )
-  # The probabilities depend only on which actions tie for the best.
-  for_ties = functools.lru_cache(maxsize=1024)(policy)
-
-  def call(observation: Any) -> Distribution:
-    values = action_values(observation).tolist()
-    best = max(values)
-    return for_ties(tuple([value == best for value in values]))
-
-  return call

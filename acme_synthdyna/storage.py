@@ -45,6 +45,12 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
       partial.unlink()
 
 
+def write_text(path: Path, text: str) -> None:
+  """Writes a text file atomically."""
+  with atomic(path) as file:
+    file.write(text.encode())
+
+
 def stamp(kind: str, header: Mapping[str, Any]) -> dict[str, Any]:
   """`header`, marked with its kind and the format version."""
   return {
@@ -89,10 +95,9 @@ def write(
   compress: bool = False,
 ) -> None:
   """Writes a header and a nest of arrays, each named by its place."""
-  named = {_name(key): leaf for key, leaf in tree.flatten_with_path(arrays)}
   save = np.savez_compressed if compress else np.savez
   with atomic(path) as file:
-    save(file, header=json.dumps(stamp(kind, header)).encode(), **named)
+    save(file, header=json.dumps(stamp(kind, header)).encode(), **named(arrays))
 
 
 def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -102,6 +107,11 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     header = json.loads(arrays.pop('header').tobytes())
   check_stamp(path, kind, header)
   return header, arrays
+
+
+def named(arrays: types.Tree) -> dict[str, Any]:
+  """A nest's arrays, each named by its place."""
+  return {_name(key): leaf for key, leaf in tree.flatten_with_path(arrays)}
 
 
 def nest(like: types.Tree, arrays: Mapping[str, np.ndarray]) -> types.Tree:

@@ -1,16 +1,18 @@
 """The data that passes between environments, drivers and algorithms."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from dm_env import specs
+import jax
 import numpy as np
 
 from acme_synthdyna import errors
 
-# A NumPy array or Python scalar on the host; a JAX array under `jit`.
-Array = Any
-# Any pytree of arrays.
-Tree = Any
+# NumPy's on the host, and JAX's under `jit`.
+Array: TypeAlias = jax.Array | np.ndarray
+Scalar: TypeAlias = Array | np.number | np.bool_ | float
+# Any nest of arrays or specs.
+Tree: TypeAlias = Any
 
 
 class Transition(NamedTuple):
@@ -29,14 +31,14 @@ class Transition(NamedTuple):
   """
 
   features: Array
-  reward: Array
-  discount: Array
+  reward: Scalar
+  discount: Scalar
   next_features: Array
-  action: Array = 0
-  ratio: Array = 1.0
-  first: Array = False
-  last: Array = False
-  target_probabilities: Array = None
+  action: Scalar = 0
+  ratio: Scalar = 1.0
+  first: Scalar = False
+  last: Scalar = False
+  target_probabilities: Array | None = None
 
 
 class Problem(NamedTuple):
@@ -49,6 +51,14 @@ class Problem(NamedTuple):
 
   num_features: int
   num_actions: int
+
+  def blank(self) -> Transition:
+    """A transition of zeros, with the shapes and dtypes of a real one."""
+    features, chances = (np.zeros(size, np.float32) for size in self)
+    zero, no = np.float32(0), np.False_
+    return Transition(
+      features, zero, zero, features, np.int32(0), zero, no, no, chances
+    )
 
 
 def number(name: str, value: Any) -> float:

@@ -60,9 +60,9 @@ def main() -> None:
 
   import pandas as pd
 
-  from acme_synthdyna.experiments import benchmarks
-  from acme_synthdyna.experiments import tables
-  from acme_synthdyna.experiments import tuning
+  from acme_synthdyna import benchmarks
+  from acme_synthdyna.analysis import tables
+  from acme_synthdyna.experiments import overrides
 
   agents = _AGENT.value or benchmarks.AGENTS
   if part == 'reproduce':
@@ -76,7 +76,7 @@ def main() -> None:
       _sizes(_FEATURES),
       in_loop=_LOOP.value,
       steps=_STEPS.value,
-      settings=tuning.parse_flags(_SET.value, lists=False),
+      settings=overrides.parse_flags(_SET.value, lists=False),
     )
   stem = 'benchmark' if part == 'drivers' else part
   rows = []

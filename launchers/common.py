@@ -15,7 +15,7 @@ from absl import flags
 from absl import logging
 
 from acme_synthdyna import errors
-from acme_synthdyna import signals
+from acme_synthdyna.runtime import signals
 
 _TRACEBACK = flags.DEFINE_bool('traceback', False, 'Show where an error arose.')
 # JAX refuses to start a GPU if both are set. Old releases know only the first.
@@ -83,7 +83,7 @@ def _exit(message: str, status: int, abruptly: bool = False) -> NoReturn:
 
 def print_tables(frames: Iterable[Any], style: str = 'terminal') -> None:
   """Prints data frames, each after a blank line."""
-  from acme_synthdyna.experiments import tables
+  from acme_synthdyna.analysis import tables
 
   for frame in frames:
     print(f'\n{tables.render(frame, style)}')

@@ -86,9 +86,9 @@ def arguments(
   """
   from acme_synthdyna.agents import registry
   from acme_synthdyna.experiments import comparisons
+  from acme_synthdyna.experiments import overrides
   from acme_synthdyna.experiments import runs
-  from acme_synthdyna.experiments import sources
-  from acme_synthdyna.experiments import tuning
+  from acme_synthdyna.experiments.store import sources
 
   names = [name for name in _AGENT.value or () if name]
   if not names:
@@ -104,7 +104,7 @@ def arguments(
     **{name: getattr(flags.FLAGS, name) for name in fields}
   ).identified()
   fixed, extra_values = (
-    tuning.parse_flags(_SET.value, lists=False),
+    overrides.parse_flags(_SET.value, lists=False),
     extra_values or {},
   )
   if both := sorted(fixed.keys() & extra_values.keys()):
@@ -113,8 +113,8 @@ def arguments(
     runs.Entry(name, base(name) if base else {}) for name in names
   )
   if _CONFIG.value:
-    entries = tuning.assign(entries, tuning.read_config(_CONFIG.value))
-  entries = tuning.assign(entries, fixed | extra_values)
+    entries = overrides.assign(entries, overrides.read_config(_CONFIG.value))
+  entries = overrides.assign(entries, fixed | extra_values)
 
   # Other settings or code get another folder, so the default is never refused.
   changed = {

@@ -25,7 +25,7 @@ _OUTPUT_DIR = flags.DEFINE_string(
 def main(*directories: str) -> None:
   if len(directories) != 1:
     raise errors.InputError('Name one folder of results. See --help.')
-  from acme_synthdyna.experiments import inspection
+  from acme_synthdyna.analysis import inspection
 
   output_dir = _OUTPUT_DIR.value or pathlib.Path(directories[0], 'inspect')
   common.print_tables(

@@ -12,12 +12,12 @@ from acme_synthdyna.launchers import common
 def main(*agents: str) -> None:
   import pandas as pd
 
+  from acme_synthdyna import papers
   from acme_synthdyna import plugins
   from acme_synthdyna.agents import presets
   from acme_synthdyna.agents import registry as agent_registry
+  from acme_synthdyna.analysis import plots
   from acme_synthdyna.environments import registry as task_registry
-  from acme_synthdyna.experiments import plots
-  from acme_synthdyna.experiments import reproductions
 
   def settings(name: str) -> pd.DataFrame:
     preset = presets.load(name)
@@ -27,7 +27,7 @@ def main(*agents: str) -> None:
         str(preset.settings.get(field.name, field.default)),
         field.metadata['rule'].description if field.metadata else '',
       )
-      for field in dataclasses.fields(preset.agent.config_type)
+      for field in dataclasses.fields(preset.config_type)
     ]
     return pd.DataFrame(rows, columns=[f'{name} setting', 'default', 'may be'])
 
@@ -39,7 +39,10 @@ def main(*agents: str) -> None:
     'agent': {n: presets.load(n).description for n in agent_registry.AGENTS},
     'task': {n: plugins.resolve('task', n, tasks).__doc__ for n in tasks},
     'metric': plots.METRIC_LABELS,
-    'figure': {n: f.draw.__doc__ for n, f in reproductions.FIGURES.items()},
+    'figure': {
+      n: plugins.resolve('figure', n, papers.FIGURES).__doc__
+      for n in papers.FIGURES
+    },
   }
   common.print_tables(
     pd.DataFrame(

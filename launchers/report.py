@@ -43,8 +43,8 @@ _RUNS = flags.DEFINE_enum(
 
 
 def main(*sources: str) -> None:
-  from acme_synthdyna.experiments import log_files
-  from acme_synthdyna.experiments import reports
+  from acme_synthdyna.analysis import log_files
+  from acme_synthdyna.analysis import reports
 
   with warnings.catch_warnings(record=True) as notes:
     warnings.simplefilter('always', log_files.LogWarning)

@@ -34,18 +34,18 @@ _OVERWRITE = flags.DEFINE_bool(
 
 
 def main() -> None:
-  from acme_synthdyna.experiments import reproductions
-  from acme_synthdyna.experiments import sources
-  from acme_synthdyna.experiments import store
+  from acme_synthdyna import papers
+  from acme_synthdyna.experiments.store import folders
+  from acme_synthdyna.experiments.store import sources
 
   length = '' if _EPISODES.value is None else f'-{_EPISODES.value}'
   output_dir = _OUTPUT_DIR.value or f'results/{_FIGURE.value}{length}'
-  if not (_OUTPUT_DIR.value or _OVERWRITE.value) and store.holds_other_code(
+  if not (_OUTPUT_DIR.value or _OVERWRITE.value) and folders.holds_other_code(
     output_dir
   ):
     output_dir += f'-{sources.OURS[:8]}'
   common.print_tables(
-    reproductions.reproduce(
+    papers.reproduce(
       _FIGURE.value,
       output_dir,
       seeds=_SEEDS.value,

@@ -22,11 +22,11 @@ _SETTINGS_FROM = flags.DEFINE_string(
 
 def main() -> None:
   from acme_synthdyna import experiments
-  from acme_synthdyna.experiments import statistics
-  from acme_synthdyna.experiments import tuning
+  from acme_synthdyna.analysis import statistics
+  from acme_synthdyna.experiments import tuned
 
   winners = _SETTINGS_FROM.value and functools.partial(
-    tuning.read_winner, _SETTINGS_FROM.value, experiment_flags.ENV.value
+    tuned.read_winner, _SETTINGS_FROM.value, experiment_flags.ENV.value
   )
   arguments = experiment_flags.arguments('run', base=winners)
   common.print_tables([statistics.scores(experiments.run(**arguments))])

@@ -31,11 +31,11 @@ _CRITERION = flags.DEFINE_string(
 
 def main() -> None:
   from acme_synthdyna import experiments
-  from acme_synthdyna.experiments import statistics
-  from acme_synthdyna.experiments import tuning
+  from acme_synthdyna.analysis import statistics
+  from acme_synthdyna.experiments import overrides
 
   arguments = experiment_flags.arguments(
-    'sweep', tuning.parse_flags(_GRID.value, lists=True)
+    'sweep', overrides.parse_flags(_GRID.value, lists=True)
   )
   count = _TUNING_SEEDS.value
   count = min(experiment_flags.SEEDS.value, 10) if count is None else count

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from acme_synthdyna.agents.synthdyna import losses
 from examples import own_environment
 from examples import own_meta_loss
 from examples import own_model
@@ -37,6 +38,13 @@ def test_own_environment():
 
 def test_own_meta_loss():
   assert own_meta_loss.main() == pytest.approx(0.2255, abs=0.08)
+
+
+def test_the_examples_own_loss_is_what_trains_its_generator(monkeypatch):
+  value = own_meta_loss.main()
+  for other in losses.one_step, lambda *sample: 0 * losses.one_step(*sample):
+    monkeypatch.setattr(own_meta_loss, 'huber', other)
+    assert abs(own_meta_loss.main() - value) > 1e-4
 
 
 def test_the_many_hot_model_needs_fewer_calls_than_the_true_one():

@@ -5,7 +5,9 @@ import rlax
 
 from acme_synthdyna import errors
 from acme_synthdyna import policies
-from acme_synthdyna import streams
+from acme_synthdyna.planning import acting
+from acme_synthdyna.planning import settings
+from acme_synthdyna.runtime import streams
 
 
 @pytest.mark.parametrize(
@@ -30,11 +32,10 @@ def test_never_draws_an_action_of_zero_probability():
 def test_epsilon_greedy_matches_rlax(epsilon):
   values = np.float32([1, 3, 3, -2])
   expected = rlax.epsilon_greedy(epsilon).probs(values)
-  on_host = policies.acting_on(lambda _: values, epsilon, 4)(None).array
-  np.testing.assert_allclose(on_host, expected, rtol=1e-6)
-  np.testing.assert_allclose(
-    jax.jit(policies.epsilon_greedy)(values, epsilon), expected, rtol=1e-6
-  )
+  policy = acting.EpsilonGreedy(settings.ControlConfig(epsilon=epsilon))
+  found = jax.jit(policy.behaviour)(values, None)
+  np.testing.assert_allclose(found, expected, rtol=1e-6)
+  assert policy.target(values, None).tolist() == [0, 0.5, 0.5, 0]
 
 
 def test_a_draw_depends_only_on_its_place():

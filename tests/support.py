@@ -13,6 +13,7 @@ from dm_env import specs
 import numpy as np
 
 from acme_synthdyna.agents import presets
+from acme_synthdyna.environments import exact
 
 ROOT = pathlib.Path(__file__).parents[1]
 PREDICTORS = [
@@ -158,7 +159,7 @@ def record(env, count, seed=0, **keywords):
   """Transitions from a random walk, with the steps that an agent would see."""
   transitions = []
   agent = make('td', env, seed=seed, **keywords)
-  agent.learner.add = transitions.append
+  agent._adder._sink = transitions.append
   step(env, agent, None, count)
   return transitions
 
@@ -196,3 +197,9 @@ def wait_until(condition, process):
     assert process.poll() is None, process.communicate()
     assert time.monotonic() < deadline
     time.sleep(0.005)
+
+
+def spread(task, values):
+  """The squared error of the best constant, on a task with one regime."""
+  (shares,) = exact.state_distribution(task.mdp, task.tables.behaviour)
+  return shares @ (values[0] - shares @ values[0]) ** 2

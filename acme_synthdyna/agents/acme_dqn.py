@@ -1,36 +1,20 @@
 """Acme's own DQN, unedited, as a rival. It needs the full environment."""
 
 import dataclasses
-import functools
 from importlib import util
-import os
-import subprocess
-import sys
 import types
 from typing import Any
 
 import acme
+import dm_env
 import haiku as hk
 import jax
 import jax.numpy as jnp
 
 from acme_synthdyna import errors
-from acme_synthdyna.agents import loopback
 from acme_synthdyna.agents import presets
 from acme_synthdyna.planning import settings
-
-# The order matters: a new namespace needs a process with one thread, and may
-# undo the tie to the parent.
-_PREAMBLE = """
-import sys
-from acme_synthdyna import errors, signals
-from acme_synthdyna.agents import loopback
-try:
-  loopback.enter()
-except errors.Error as error:
-  sys.exit(str(error))
-signals.follow_parent(int(sys.argv[1]))
-"""
+from acme_synthdyna.runtime import loopback
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -61,52 +45,22 @@ class DqnConfig(settings.ControlConfig):
       )
 
 
-class AcmeDqn:
-  """Describes the agent to the experiments, which run it in a child process."""
-
-  algorithm_type = None
-  config_type = DqnConfig
-
-
 def is_installed() -> bool:
   """Whether this is the released full environment."""
   return bool(util.find_spec('reverb')) and acme.__version__ == '0.4.0'
 
 
 def check_installed() -> None:
-  """Says what DQN lacks here: its environment, or a private network."""
+  """Says how to get the environment that DQN needs, if this is another."""
   if not is_installed():
     raise errors.InputError(
       'acme_dqn needs the full Acme 0.4.0 environment. In a clone of '
       'acme_synthdyna, build it with: python3 bootstrap.py --full'
     )
-  if not loopback.is_waived():
-    _try_a_child()
 
 
-@functools.cache
-def _try_a_child() -> None:
-  child = start_child('', stderr=subprocess.PIPE, text=True)
-  _, problems = child.communicate()
-  if child.returncode:
-    raise errors.InputError(problems.strip().rpartition('\n')[2])
-
-
-def start_child(code: str, **options: Any) -> subprocess.Popen:
-  """Runs `code` where Reverb is safe, for no longer than this thread lives."""
-  return subprocess.Popen(
-    [sys.executable, '-c', _PREAMBLE + code, str(os.getpid())],
-    env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
-    start_new_session=True,  # Ctrl-C is for the parent to handle.
-    **options,
-  )
-
-
-def build(
-  spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
-) -> Any:
-  """Acme's DQN, for vector observations. It patches JAX for the process."""
-  loopback.check()
+def patch_jax() -> None:
+  """Lets this process import Acme 0.4.0's JAX agents."""
   # Acme 0.4.0 uses four names that JAX has since dropped.
   vars(jax).update(
     xla=types.SimpleNamespace(Device=jax.Device, DeviceArray=jax.Array),
@@ -116,7 +70,13 @@ def build(
   vars(jnp).update(DeviceArray=jax.Array)
   import rlax  # noqa: F401  Must come first, to load TensorFlow Probability.
 
-  # isort: split
+
+def build(
+  spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
+) -> Any:
+  """Acme's DQN, for vector observations. It patches JAX for the process."""
+  loopback.check()
+  patch_jax()
   from acme.agents.jax import dqn
   from acme.jax import networks
 
@@ -131,6 +91,40 @@ def build(
   return dqn.DQN(spec, network, seed=seed, **shared)
 
 
+class AcmeDqn(acme.Actor):
+  """Acme's DQN, which starts to train only as an episode starts.
+
+  It waits for ever if it samples before its adder has flushed enough, and the
+  adder is sure to flush only as an episode ends.
+  """
+
+  config_type = DqnConfig
+
+  def __init__(
+    self, spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
+  ):
+    self._dqn, self._steps_short = (
+      build(spec, config, seed),
+      config.min_replay_size,
+    )
+    self._trains = False
+
+  def select_action(self, observation: Any) -> Any:
+    return self._dqn.select_action(observation)
+
+  def observe_first(self, timestep: dm_env.TimeStep) -> None:
+    self._trains = self._steps_short <= 0
+    self._dqn.observe_first(timestep)
+
+  def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+    self._steps_short -= 1
+    self._dqn.observe(action, next_timestep)
+
+  def update(self, wait: bool = False) -> None:
+    if self._trains:
+      self._dqn.update()
+
+
 PRESET = presets.Preset(
   AcmeDqn,
   "Acme's own DQN, in the full environment",
@@ -139,4 +133,7 @@ PRESET = presets.Preset(
     'n_step': [3, 5],
     'learning_rate': [1e-3, 3e-3],
   },
+  driver='child_process',
+  sees_features=True,
+  check=check_installed,
 )

@@ -13,7 +13,7 @@ from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import tasks
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,14 +34,12 @@ class Filter(algorithm.Algorithm[settings.Config]):
     values = jnp.linalg.solve(system, jnp.float32(rewards)[..., None])[..., 0]
     return jnp.full(mdp.num_regimes, 1 / mdp.num_regimes), values
 
-  def _state(self, features: jax.Array) -> jax.Array:
+  def _state(self, features: types.Array) -> jax.Array:
     gaps = self.task.tables.features[:-1] - features[None]
-    return value_updates.dot(gaps, gaps).argmin()
+    return products.dot(gaps, gaps).argmin()
 
-  def value(self, state: algorithm.State, features: jax.Array) -> jax.Array:
-    return value_updates.dot(
-      state.memory, state.model[:, self._state(features)]
-    )
+  def value(self, state: algorithm.State, features: types.Array) -> jax.Array:
+    return products.dot(state.memory, state.model[:, self._state(features)])
 
   def update(
     self,
@@ -59,7 +57,7 @@ class Filter(algorithm.Algorithm[settings.Config]):
       ended, mdp.num_states, self._state(transition.next_features)
     )
     matches = (next_states == reached) & (rewards == transition.reward)
-    belief = state.memory * value_updates.dot(chances, matches)
+    belief = state.memory * products.dot(chances, matches)
     belief /= belief.sum()
     if mdp.num_regimes > 1:
       elsewhere = (1 - belief) / (mdp.num_regimes - 1)

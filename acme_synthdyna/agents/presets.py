@@ -1,12 +1,15 @@
 """Named agents: a class, the settings and parts that define it, and a grid."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import dataclasses
+import functools
+import inspect
 from typing import Any
 
 from acme_synthdyna import errors
 from acme_synthdyna import plugins
 from acme_synthdyna.agents import registry
+from acme_synthdyna.planning import settings as settings_lib
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -14,13 +17,16 @@ class Preset:
   """What `--agent` names.
 
   Attributes:
-    agent: the agent's class.
+    agent: an agent's class, or any factory from a spec to an `acme.Actor`.
     description: one line, for `synthdyna list`.
     settings: those that differ from the config's defaults.
     parts: keywords of the agent, such as `meta_loss`.
     grid: the values that a sweep tries by default.
     told_the_task: whether its algorithm takes the Task, as only a reference
       line may.
+    driver: a Driver class, 'actor' or 'child_process'; by default one to suit.
+    sees_features: whether a factory's actor always gets a vector of features.
+    check: raises if the agent cannot run here.
   """
 
   agent: Any
@@ -29,13 +35,35 @@ class Preset:
   parts: Mapping[str, Any] = dataclasses.field(default_factory=dict)
   grid: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
   told_the_task: bool = False
+  driver: Any = None
+  sees_features: bool = False
+  check: Callable[[], None] = lambda: None
+
+  @property
+  def is_factory(self) -> bool:
+    return not hasattr(self.agent, 'algorithm_type')
+
+  @functools.cached_property
+  def config_type(self) -> type[settings_lib.Config]:
+    """The agent's own, or else one made of a factory's keywords."""
+    if hasattr(self.agent, 'config_type'):
+      return self.agent.config_type
+    fields = [
+      (name, Any, keyword.default)
+      for name, keyword in inspect.signature(self.agent).parameters.items()
+      if isinstance(keyword.default, int | float | str | None)
+      and name not in ('seed', 'config', 'discount')
+    ]
+    return dataclasses.make_dataclass(
+      'FactoryConfig', fields, bases=(settings_lib.Config,), frozen=True
+    )
 
 
 def load(name: str) -> Preset:
-  """A registered preset, or a Preset or agent class given as `module:name`."""
+  """A registered preset, or a Preset, class or factory as `module:name`."""
   found = plugins.resolve('agent', name, registry.AGENTS)
   if isinstance(found, Preset):
     return found
-  if not hasattr(found, 'config_type'):
-    raise errors.InputError(f'{name} is neither a Preset nor an agent class.')
+  if not callable(found):
+    raise errors.InputError(f'{name} is not a Preset, an agent or a factory.')
   return Preset(found)

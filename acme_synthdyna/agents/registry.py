@@ -25,5 +25,6 @@ AGENTS = {
   'replay_dyna_q': f'{_HERE}.replay_dyna.presets:CONTROL',
   'gradient_dyna_control': f'{_HERE}.gradient_dyna.presets:CONTROL',
   'synthdyna_q': f'{_HERE}.synthdyna.presets:CONTROL',
+  'random': f'{_HERE}.uniform:PRESET',
   'acme_dqn': f'{_HERE}.acme_dqn:PRESET',
 }

@@ -5,7 +5,7 @@
 
 from acme_synthdyna.components.actor import Actor
 from acme_synthdyna.components.actor import Attached
-from acme_synthdyna.components.adder import TransitionAdder
+from acme_synthdyna.components.actor import TransitionAdder
 from acme_synthdyna.components.agent import Agent
 from acme_synthdyna.components.learner import Learner
 from acme_synthdyna.components.observer import ValueErrorObserver

@@ -1,6 +1,5 @@
 """The one agent: an actor, an adder and a learner, for Acme's own loop."""
 
-import collections
 from collections.abc import Callable, Sequence
 import copy
 import dataclasses
@@ -20,24 +19,22 @@ from acme_synthdyna import policies
 from acme_synthdyna import storage
 from acme_synthdyna import types
 from acme_synthdyna.components import actor as actor_lib
-from acme_synthdyna.components import adder as adder_lib
-from acme_synthdyna.components import blueprint
 from acme_synthdyna.components import episode_log
 from acme_synthdyna.components import learner as learner_lib
 from acme_synthdyna.components import migration
+from acme_synthdyna.components import wiring
 from acme_synthdyna.planning import algorithm as algorithm_lib
-from acme_synthdyna.planning import rows
 from acme_synthdyna.planning import settings
+from acme_synthdyna.runtime import rows
 
 AgentT = TypeVar('AgentT', bound='Agent')
 
 
-class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
+class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
   """Acts and learns. A subclass names an algorithm and its config.
 
   Attributes:
     config: the settings.
-    actor: chooses the actions.
     learner: holds all that is learned.
     follows_another_actor: whether `make_adder` has been called.
   """
@@ -51,7 +48,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     config: settings.Config | None = None,
     *,
     seed: int,
-    features: features_lib.Features | None = None,
+    features: features_lib.Features | features_lib.Encoder | None = None,
     initial_weights: npt.ArrayLike | None = None,
     policy: policies.Policy | None = None,
     target_policy: policies.Policy | None = None,
@@ -86,37 +83,37 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     self._functions = dict(
       features=features, policy=policy, target_policy=target_policy, **parts
     )
-    self._blueprint = blueprint.Blueprint(
+    self._wiring = wiring.Wiring(
       self.algorithm_type,
       spec,
       self.config,
       example_observation=example_observation,
       **self._functions,
     )
-    self._witness = self._blueprint.make_witness()
-    algorithm = self._blueprint.algorithm
+    self._witness = self._wiring.make_witness()
     is_logging = logger is not None or counter is not None
     self._true_value = true_value if is_logging else None
-    self._next_true_value = np.nan
     self._log = episode_log.EpisodeLog(
       logger,
       counter,
-      knows_true_values=true_value is not None,
-      scores_returns=self._blueprint.scores_returns,
+      true_value=self._true_value,
+      scores_returns=self._wiring.scores_returns,
     )
     self.learner = learner_lib.Learner(
-      algorithm,
+      self._wiring.algorithm,
       seed=seed,
       initial_weights=initial_weights,
       listener=self._log if is_logging else None,
     )
     # As in Acme's agents, nothing observed is learned from until `update`.
-    self._observed: collections.deque[types.Transition] = collections.deque()
-    self._adder = self._blueprint.make_adder(
-      self._observed.append, onlooker=self._witness.note
+    self._adder: actor_lib.TransitionAdder = self._wiring.make_adder(
+      self.learner.add,
+      onlookers=[self._witness.note, self._log.note],
+      holds=True,
     )
-    self.actor = self._blueprint.make_actor(
-      self.learner.action_values, seed=seed, adder=self._adder
+    self._features = self._adder.features
+    super().__init__(
+      *self._wiring.acting(self.learner, seed=seed, adder=self._adder)
     )
     self._rebuilt = {*vars(self), '_rebuilt'} - inherited - {'_flat_categories'}
 
@@ -130,39 +127,25 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       )
     return config
 
-  def select_action(self, observation: Any) -> np.integer:
-    return self.actor.select_action(observation)
-
   def observe_first(self, timestep: dm_env.TimeStep) -> None:
-    self._adder.add_first(timestep)
-    if self._true_value:
-      self._log.expect(
-        self.learner.backlog + len(self._observed), self._next_true_value
-      )
-      self._next_true_value = self._true_value(timestep.observation)
-
-  def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
-    self._adder.add(action, next_timestep)
-    if self._true_value:
-      self._log.true_values.append(self._next_true_value)
-      if not next_timestep.last():
-        self._next_true_value = self._true_value(next_timestep.observation)
+    if self._true_value:  # An episode may have been abandoned, or interrupted.
+      self._log.expect(self.learner.backlog + len(self._adder.held))
+    super().observe_first(timestep)
 
   def update(self, wait: bool = False) -> None:
-    while self._observed:
-      self.learner.add(self._observed.popleft())
+    self._adder.release()
     if wait:
       self.learner.flush()
 
   def value(self, observation: Any) -> float:
     """The learned value of an observation; in control, of its best action."""
-    return self.learner.value(self._blueprint.features(observation))
+    return self.learner.value(self._features(observation))
 
   def action_values(self, observation: Any) -> np.ndarray:
     """A control agent's value of each action."""
     if not self.learner.algorithm.is_control:
       raise errors.InputError('Only control agents have action values.')
-    return self.learner.action_values(self._blueprint.features(observation))
+    return self.learner.action_values(self._features(observation))
 
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
     return self.learner.get_variables(names)
@@ -174,11 +157,11 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
 
   def evaluation_actor(self) -> actor_lib.Actor:
     """An actor that learns nothing: greedy, or following the target policy."""
-    return self._blueprint.make_actor(
-      self.learner.action_values, seed=self._seed, evaluation=True
+    return actor_lib.Actor(
+      *self._wiring.acting(self.learner, seed=self._seed, evaluation=True)
     )
 
-  def make_adder(self) -> adder_lib.TransitionAdder:
+  def make_adder(self) -> actor_lib.TransitionAdder:
     """An adder through which someone else's actor feeds this learner."""
     if self._true_value:
       raise errors.InputError(
@@ -186,9 +169,11 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
         'ValueErrorObserver.'
       )
     self.follows_another_actor = True
-    return self._blueprint.make_adder(
-      self.learner.add, own_actor=False, onlooker=self._witness.note
+    adder = self._wiring.make_adder(
+      self.learner.add, own_actor=False, onlookers=[self._witness.note]
     )
+    adder.features = self._features  # So that `value` sees that experience.
+    return adder
 
   def close(self) -> None:
     """Writes the remaining log rows, and closes the logger."""
@@ -203,19 +188,18 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
 
   @property
   def _layout(self) -> rows.Layout:
-    return rows.transition_layout(self.learner.algorithm.problem)
+    return rows.Layout(self.learner.algorithm.problem.blank())
 
   def save(self) -> dict[str, Any]:
     """A copy of everything that changes as the agent runs."""
     return {
       'agent': type(self).__name__,
       'learner': self.learner.save(),
-      'actor': self.actor.save(),
+      'actor': self.draws.save(),
       'adder': self._adder.save(),
-      'observed': self._layout.stack(self._observed),
+      'observed': self._layout.stack(self._adder.held),
       'log': self._log.save(),
       'witness': self._witness.save(),
-      'next_true_value': self._next_true_value,
     }
 
   def restore(self, state: dict[str, Any], *, strict: bool = True) -> None:
@@ -233,12 +217,15 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     if evidence:
       self._witness.restore(evidence)
     self._seed = int(state['learner'].seed)
-    self.actor.restore(state['actor'])
+    self.draws.restore(state['actor'])
     self._adder.restore(state['adder'])
-    self._observed.clear()
-    self._observed.extend(map(self._layout.unpack, state['observed']))
+    self._adder.held.clear()
+    self._adder.held.extend(map(self._layout.unpack, state['observed']))
     self._log.restore(state['log'])
-    self._next_true_value = float(state['next_true_value'])
+    if self._true_value:
+      self._log.expect(
+        len(state['observed']) + bool(state['adder']['in_episode'])
+      )
 
   def save_to(self, path: storage.Path, environment: Any = None) -> None:
     """Writes a checkpoint, with a built-in environment's state if given."""
@@ -288,7 +275,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
     like = {'agent': agent.save()}
     if environment is not None:
       like['environment'] = environment.save()
-    state = storage.nest(like, arrays)
+    state = storage.nest(like, migration.completed(header, arrays, like))
     agent.restore(state['agent'], strict=strict)
     if environment is not None:
       environment.restore(state['environment'])
@@ -312,7 +299,7 @@ class Agent(acme.Actor, acme.VariableSource, acme.Saveable):
       'spec': self._spec,
       'config': self.config,
       'seed': self._seed,
-      'example_observation': self._blueprint.features.example,
+      'example_observation': self._wiring.features.example,
     }
     kept = {k: v for k, v in vars(self).items() if k not in self._rebuilt}
     return keywords, self.save(), kept

@@ -15,12 +15,13 @@ import reverb
 
 from acme_synthdyna import errors
 from acme_synthdyna import types
+from acme_synthdyna.components import actor as actor_lib
 from acme_synthdyna.components import agent as agent_lib
-from acme_synthdyna.components import blueprint
 from acme_synthdyna.components import episode_log
 from acme_synthdyna.components import learner as learner_lib
-from acme_synthdyna.planning import rows
+from acme_synthdyna.components import wiring
 from acme_synthdyna.planning import settings
+from acme_synthdyna.runtime import rows
 
 _TABLE = 'transitions'
 Spec: TypeAlias = acme.specs.EnvironmentSpec
@@ -58,8 +59,8 @@ class Builder(builders.ActorLearnerBuilder):
     self._initial_weights = initial_weights
     self._keywords = keywords
 
-  def _blueprint(self, spec: Spec) -> blueprint.Blueprint:
-    return blueprint.Blueprint(
+  def _wiring(self, spec: Spec) -> wiring.Wiring:
+    return wiring.Wiring(
       self._algorithm_type, spec, self._config, **self._keywords
     )
 
@@ -100,8 +101,8 @@ class Builder(builders.ActorLearnerBuilder):
   def make_adder(
     self, replay_client: reverb.Client, environment_spec: Spec, policy: bool
   ) -> adders.Adder:
-    plan = self._blueprint(environment_spec)
-    layout = rows.transition_layout(plan.algorithm.problem)
+    plan = self._wiring(environment_spec)
+    layout = rows.Layout(plan.algorithm.problem.blank())
 
     def insert(transition: types.Transition) -> None:
       replay_client.insert(layout.stack([transition])[0], {_TABLE: 1.0})
@@ -116,12 +117,10 @@ class Builder(builders.ActorLearnerBuilder):
     variable_source: Any = None,
     adder: Any = None,
   ) -> acme.Actor:
-    return self._blueprint(environment_spec).make_actor(
-      variable_source.action_values,
-      seed=_seed(random_key),
-      adder=adder,
-      evaluation=policy,
+    arguments = self._wiring(environment_spec).acting(
+      variable_source, seed=_seed(random_key), adder=adder, evaluation=policy
     )
+    return actor_lib.Actor(*arguments)
 
   def make_learner(
     self,
@@ -133,7 +132,7 @@ class Builder(builders.ActorLearnerBuilder):
     replay_client: reverb.Client | None = None,
     counter: counting.Counter | None = None,
   ) -> learner_lib.Learner:
-    plan = self._blueprint(environment_spec)
+    plan = self._wiring(environment_spec)
     self._features = plan.features
     self.learner = learner_lib.Learner(
       plan.algorithm,
@@ -142,9 +141,7 @@ class Builder(builders.ActorLearnerBuilder):
       listener=episode_log.EpisodeLog(
         logger_fn('learner'), counter, scores_returns=plan.scores_returns
       ),
-      dataset=map(
-        rows.transition_layout(plan.algorithm.problem).unpack, dataset
-      ),
+      dataset=map(rows.Layout(plan.algorithm.problem.blank()).unpack, dataset),
     )
     return self.learner
 

@@ -1,5 +1,6 @@
 """Writes a row for every episode to an Acme logger, and keeps a counter."""
 
+from collections.abc import Callable
 from typing import Any
 
 from acme.utils import counting
@@ -11,24 +12,21 @@ from acme_synthdyna.planning import loop
 
 
 class EpisodeLog:
-  """A learner's listener. True values meet the predictions here, and only here.
-
-  Attributes:
-    true_values: one for each step that the learner has yet to report, if known.
-  """
+  """A learner's listener. True values meet the predictions only here."""
 
   def __init__(
     self,
     logger: loggers.Logger | None,
     counter: counting.Counter | None,
     *,
-    knows_true_values: bool = False,
+    true_value: Callable[[Any], float] | None = None,
     scores_returns: bool = False,
   ):
-    self.true_values: list[float] = []
+    # One for each step that the learner has yet to report, or to take.
+    self._true_values: list[float] = []
     self._logger = logger or loggers.NoOpLogger()
     self._counter = counter or counting.Counter()
-    self._knows_true_values = knows_true_values
+    self._true_value = true_value
     self._scores_returns = scores_returns
     self._held = [scoring.no_steps()]  # The episode in progress.
     # The names differ from the loop's, so that the two can share a counter.
@@ -52,10 +50,10 @@ class EpisodeLog:
       'episode_return': episodes.total(episodes.steps.reward),
       'diverged': episodes.diverged.astype(int),
     }
-    if self._knows_true_values:
-      errors = episodes.squared_errors(np.array(self.true_values[:count]))
+    if self._true_value:
+      errors = episodes.squared_errors(np.array(self._true_values[:count]))
       columns['value_error'] = episodes.total(errors) / episodes.lengths
-      del self.true_values[:count]
+      del self._true_values[:count]
     elif self._scores_returns:
       columns['return_error'] = (
         episodes.total(episodes.return_errors()) / episodes.lengths
@@ -75,11 +73,16 @@ class EpisodeLog:
       [counts.get(f'{self._prefix}_{x}', counts.get(x, 0)) for x in self._names]
     )
 
-  def expect(self, count: int, latest: float) -> None:
-    """Keeps true values for `count` more steps, as Ctrl-C may have lost one."""
+  def note(self, observation: Any, _: np.ndarray) -> None:
+    """Takes the true value of an observation that will be acted from."""
+    if self._true_value:
+      self._true_values.append(self._true_value(observation))
+
+  def expect(self, count: int) -> None:
+    """Keeps true values for just `count` steps past those already reported."""
     count += sum(len(steps.reward) for steps in self._held)
-    self.true_values.append(latest)
-    del self.true_values[count:]
+    del self._true_values[count:]
+    self._true_values += [np.nan] * (count - len(self._true_values))
 
   def close(self) -> None:
     """Closes the logger."""
@@ -90,7 +93,7 @@ class EpisodeLog:
     return {
       'totals': self._totals(),
       'steps': scoring.join(self._held),
-      'true_values': np.array(self.true_values),
+      'true_values': np.array(self._true_values),
     }
 
   def restore(self, state: dict[str, Any]) -> None:
@@ -98,6 +101,4 @@ class EpisodeLog:
     # The counter may have been restored too, and must not count twice.
     self._count(*(state['totals'] - self._totals()).tolist())
     self._held = [state['steps']]
-    self.true_values = state['true_values'].tolist()
-    if self._knows_true_values and not self.true_values:
-      self.true_values = [np.nan] * len(state['steps'].reward)
+    self._true_values = state['true_values'].tolist()

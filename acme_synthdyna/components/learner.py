@@ -2,24 +2,26 @@
 
 import atexit
 from collections.abc import Callable, Iterator, Sequence
+import functools
 import threading
+from typing import NamedTuple
 import warnings
 import weakref
 
 import acme
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy import typing as npt
 
 from acme_synthdyna import errors
-from acme_synthdyna import signals
-from acme_synthdyna import streams
 from acme_synthdyna import types
-from acme_synthdyna import xla
-from acme_synthdyna.components import program
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import loop
-from acme_synthdyna.planning import rows as rows_lib
+from acme_synthdyna.runtime import rows as rows_lib
+from acme_synthdyna.runtime import signals
+from acme_synthdyna.runtime import streams
+from acme_synthdyna.runtime import xla
 
 _MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS = 512, 2**20
 # A queue this short is cheaper step by step than as a padded block.
@@ -78,14 +80,14 @@ class Learner(acme.Learner):
     device = xla.prompt_device() if algorithm.is_control else None
     self._values = jax.device_put(values, device)
     loop.state_bytes(key)
-    self._program = program.compiled(key, probe)
-    self._carry = self._program.init(
+    self._compiled = _compile(key, probe)
+    self._carry = self._compiled.init(
       self._values,
       streams.check_seed(seed),
       loop.initial_weights(algorithm, initial_weights),
     )
-    self._blank = rows_lib.blank_transition(algorithm.problem)
-    self._layout = rows_lib.transition_layout(algorithm.problem)
+    self._no_features = np.zeros(algorithm.problem.num_features, np.float32)
+    self._layout = rows_lib.Layout(algorithm.problem.blank())
     self._steps_layout = loop.steps_layout(probe)
     floats = self._layout.width + loop.floats_per_step(algorithm)
     self._block = max(1, min(_MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS // floats))
@@ -111,7 +113,7 @@ class Learner(acme.Learner):
     with self._lock:
       self._queue.append(transition)
       if len(self._queue) >= self._block:
-        self._launch(self._block, self._blank.features)
+        self._launch(self._block, self._no_features)
         self._report()
 
   def step(self) -> None:
@@ -125,7 +127,7 @@ class Learner(acme.Learner):
     """Applies the queue, and tells the listener of every step."""
     with self._lock:
       if self._queue:
-        self._evaluate(self._blank.features)
+        self._evaluate(self._no_features)
       self._collect()
       self._report()
 
@@ -149,23 +151,24 @@ class Learner(acme.Learner):
     """[n] the values of [n, d] features, even if the agent has diverged."""
     with self._lock:
       self.flush()
-      return np.asarray(self._program.values(self._carry, features))
+      return np.asarray(self._compiled.values(self._carry, features))
 
   def action_values(self, features: np.ndarray) -> np.ndarray:
     """[A] a control agent's value of each action."""
-    return self._read(features)[1:]
+    return self._read(features)[1:].reshape(3, -1)[0]
+
+  def probabilities(self, features: np.ndarray, target: bool) -> np.ndarray:
+    """[A] a control agent's behaviour, or its `target` policy."""
+    return self._read(features)[1:].reshape(3, -1)[1 + target]
 
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
     """Copies of 'weights' (also named 'policy' and '') or of 'model'."""
     with self._lock:
       if self.diverged:
         raise errors.DivergenceError(_DIVERGED)
-      weights, model = self._program.variables(self._carry)
-      variables = {
-        'weights': weights,
-        'policy': weights,
-        '': weights,
-        'model': model,
+      weights, model = self._compiled.variables(self._carry)
+      variables = dict.fromkeys(['weights', 'policy', ''], weights) | {
+        'model': model
       }
       for name in names:
         if name not in variables:
@@ -176,18 +179,18 @@ class Learner(acme.Learner):
     """A copy of the whole state."""
     with self._lock:
       self.flush()
-      return _copy(self._program.state(self._carry))
+      return _copy(self._compiled.state(self._carry))
 
   def restore(self, state: loop.State) -> None:
     """Continues from what `save` returned."""
     with self._lock:
       self.flush()
-      if _shapes(state) != _shapes(self._program.shapes):
+      if _shapes(state) != _shapes(loop.state_shapes(self.algorithm)):
         raise errors.StorageError(
           'The checkpoint is from another agent, or from one with other '
           'features, actions or sizes.'
         )
-      self._carry = self._program.pack(self._values, _copy(state))
+      self._carry = self._compiled.pack(self._values, _copy(state))
       self._diverged = bool(state.diverged)
 
   def _read(self, features: np.ndarray) -> np.ndarray:
@@ -211,14 +214,16 @@ class Learner(acme.Learner):
     """Starts a block of the queue, which runs while the environment steps."""
     block, rest = self._queue[:size], self._queue[size:]
     count = len(block)
-    request = self._blank._replace(features=features, action=count)
-    rows = self._layout.stack(
-      [*block, *[self._blank] * (size - count), request]
-    )
+    start, width = 1 + len(features), self._layout.width
+    request = np.zeros(start + size * width, np.float32)
+    request[0], request[1:start] = count, features
+    self._layout.stack(block, request[start:].reshape(size, width)[:count])
     self._collect()
     # Python raises Ctrl-C as a call returns, which would drop the only copy of
     # the state. Unpacking a `map` makes the call without that opening.
-    ((self._carry, output),) = map(self._program.advance, [self._carry], [rows])
+    ((self._carry, output),) = map(
+      self._compiled.advance, [self._carry], [request]
+    )
     self._queue, self._running = rest, (output, size, count)
 
   def _collect(self) -> None:
@@ -240,6 +245,87 @@ class Learner(acme.Learner):
       with signals.postponed():
         rows, self._unreported = np.concatenate(self._unreported), []
         self._listener(self._steps_layout.unpack(rows))
+
+
+class _Calls(NamedTuple):
+  """Compiled functions. A carry is the traced settings and State, packed.
+
+  Attributes:
+    init: maps traced settings, a seed and any weights to a carry.
+    pack: maps traced settings and a State to a carry.
+    state: maps a carry to its State.
+    variables: maps a carry to its weights and its model.
+    values: maps a carry and [n, d] features to their values.
+    advance: maps a carry, which it consumes, and a request to the next carry
+      and a reply. A request joins a count, features to ask about, and rows of
+      which that many are transitions. A reply joins rows of Steps, the value,
+      in control the action values and both policies, and `diverged`.
+  """
+
+  init: Callable
+  pack: Callable
+  state: Callable
+  variables: Callable
+  values: Callable
+  advance: Callable
+
+
+@functools.lru_cache(maxsize=64)
+def _compile(key: loop.Algorithm, probe: loop.Probe | None) -> _Calls:
+  packer = rows_lib.Packer((key.split()[1], loop.state_shapes(key)))
+  layout, (size, actions) = rows_lib.Layout(key.problem.blank()), key.problem
+
+  def init(settings: jax.Array, *start: jax.Array) -> rows_lib.Packed:
+    return packer.pack((settings, loop.init(key.with_traced(settings), *start)))
+
+  def variables(carry: rows_lib.Packed) -> tuple:
+    _, state = packer.unpack(carry)
+    return state.weights, state.model
+
+  def values(carry: rows_lib.Packed, features: jax.Array) -> jax.Array:
+    settings, state = packer.unpack(carry)
+    return jax.vmap(key.with_traced(settings).value, (None, 0))(state, features)
+
+  def advance(carry: rows_lib.Packed, request: jax.Array) -> tuple:
+    settings, state = packer.unpack(carry)
+    algorithm = key.with_traced(settings)
+    count, asked, rows = jnp.split(request, [1, 1 + size])
+    rows = rows.reshape(-1, layout.width)
+    state, _, steps = loop.interact(
+      algorithm,
+      state,
+      source=lambda _, __, index: ((), layout.unpack(loop.at(rows, index)), ()),
+      world=(),
+      size=len(rows),
+      count=jnp.int32(count[0]),
+      probe=probe,
+    )
+    answer = [algorithm.value(state, asked)[None]]
+    if algorithm.is_control:
+      found, uniform = (
+        algorithm.action_values(state, asked),
+        np.full(actions, 1 / actions, np.float32),
+      )
+      policy = algorithm.policy
+      answer += [
+        found,
+        *map(
+          jnp.float32,
+          (policy.behaviour(found, uniform), policy.target(found, uniform)),
+        ),
+      ]
+    diverged = state.diverged | ~jnp.isfinite(jnp.concatenate(answer)).all()
+    reply = jnp.concatenate([steps.ravel(), *answer, diverged[None]])
+    return packer.pack((settings, state._replace(diverged=diverged))), reply
+
+  return _Calls(
+    streams.fixed_key_settings()(jax.jit(init)),
+    jax.jit(lambda *both: packer.pack(both)),
+    jax.jit(lambda carry: packer.unpack(carry)[1]),
+    jax.jit(variables),
+    jax.jit(values),
+    xla.jit(functools.partial(xla.fused, advance), donate_argnums=0),
+  )
 
 
 def _copy(arrays: types.Tree) -> types.Tree:

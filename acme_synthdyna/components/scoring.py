@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import jax
 import numpy as np
 
+from acme_synthdyna import types
 from acme_synthdyna.planning import loop
 
 
@@ -26,7 +27,7 @@ class Episodes:
   def diverged(self) -> np.ndarray:
     return np.isnan(self.steps.next_prediction[self.ends])
 
-  def total(self, terms: np.ndarray) -> np.ndarray:
+  def total(self, terms: types.Array) -> np.ndarray:
     """Each episode's total of a term for each step."""
     totals = np.add.reduceat(terms, self.ends + 1 - self.lengths, dtype=float)
     return np.where(self.diverged, np.nan, totals)
@@ -53,7 +54,7 @@ class Episodes:
 
 
 def returns(
-  rewards: np.ndarray, discounts: np.ndarray, tails: Mapping[int, float]
+  rewards: types.Array, discounts: types.Array, tails: Mapping[int, float]
 ) -> np.ndarray:
   """Each step's return, where `tails` values what follows each last step."""
   terms = np.column_stack([rewards, discounts]).tolist()

@@ -14,6 +14,7 @@ import numpy as np
 
 from acme_synthdyna import errors
 from acme_synthdyna import policies
+from acme_synthdyna.features import checking
 
 _MAX_SAMPLES, _MAX_CHARACTERS = 32, 2**18
 _FREQUENCIES = np.sqrt([2, 3, 5, 7])
@@ -24,14 +25,14 @@ class Witness:
 
   def __init__(
     self,
-    features: Callable[[Any], np.ndarray],
+    features: checking.Checked,
     named_policies: Mapping[str, Callable[[Any], policies.Distribution]],
     given: Collection[str],
   ):
     """Builds the witness.
 
     Args:
-      features: the agent's feature function.
+      features: the agent's features, before any experience.
       named_policies: its policies, by their keywords.
       given: the keywords of the functions and parts that the user passed.
     """
@@ -48,6 +49,8 @@ class Witness:
       return
     self._next = self._count + self._count // 8
     if sum(map(len, self._samples)) < _MAX_CHARACTERS:
+      if not isinstance(self._features.encoder, checking.Stateless):
+        features = self._features(observation)
       with contextlib.suppress(TypeError):  # It holds objects of the user's.
         self._samples[json.dumps(_encode(observation))] = _sketch(features)
 
@@ -74,7 +77,7 @@ class Witness:
           raise errors.StorageError(
             f'The checkpoint was saved with other {name}, which gave another '
             'result for an observation that it had seen. Pass the same '
-            f'`{name}` again. If the change is meant, or the function keeps a '
+            f'`{name}` again. If the change is meant, or it keeps a hidden '
             'state, pass strict=False.'
           )
 

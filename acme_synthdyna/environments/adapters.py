@@ -1,12 +1,14 @@
-"""Cuts episodes, so that a run on any environment is sure to end."""
+"""Wrappers that fit any environment to a run."""
 
 from typing import Any
 
 import dm_env
+from dm_env import specs
 import numpy as np
 
 from acme_synthdyna import errors
 from acme_synthdyna import types
+from acme_synthdyna.features import checking
 
 
 class CutEpisodes(dm_env.Environment):
@@ -77,3 +79,42 @@ class CutEpisodes(dm_env.Environment):
     self.environment.restore(state['environment'])
     self._steps, self._ended = int(state['steps']), bool(state['ended'])
     self._cut_at = state['cut_at'] if np.size(state['cut_at']) else None
+
+
+class AsFeatures(dm_env.Environment):
+  """Shows another's agent the features that ours see, all in float32."""
+
+  def __init__(
+    self, environment: dm_env.Environment, features: checking.Checked
+  ):
+    self._environment, self._features = environment, features.fresh()
+    self._actions = types.whole_numbers(environment.action_spec())
+
+  def reset(self) -> dm_env.TimeStep:
+    return dm_env.restart(
+      self._features.advance(None, self._environment.reset())
+    )
+
+  def step(self, action: Any) -> dm_env.TimeStep:
+    action = self._actions[int(action)] if self._actions else action
+    timestep = self._environment.step(action)
+    return timestep._replace(
+      reward=np.float32(types.number('reward', timestep.reward)),
+      discount=np.float32(timestep.discount),
+      observation=self._features.advance(action, timestep),
+    )
+
+  def observation_spec(self) -> specs.Array:
+    return specs.Array((self._features.size,), np.float32)
+
+  def action_spec(self) -> types.Tree:
+    count = len(self._actions)
+    return (
+      specs.DiscreteArray(count) if count else self._environment.action_spec()
+    )
+
+  def reward_spec(self) -> specs.Array:
+    return specs.Array((), np.float32)
+
+  def discount_spec(self) -> specs.BoundedArray:
+    return specs.BoundedArray((), np.float32, 0, 1)

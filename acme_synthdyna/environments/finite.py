@@ -10,10 +10,10 @@ import numpy as np
 
 from acme_synthdyna import errors
 from acme_synthdyna import policies
-from acme_synthdyna import streams
 from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import mdp as mdp_lib
 from acme_synthdyna.features import observations
+from acme_synthdyna.runtime import streams
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 # Acme's loop asks for this once an episode.

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import typing as npt
 
 from acme_synthdyna import errors
-from acme_synthdyna import types
 
 MAX_STATES = 5_000
 
@@ -36,10 +35,10 @@ class Switching(NamedTuple):
   def regime(
     self,
     num_regimes: int,
-    previous: types.Array,
-    episode: types.Array,
-    draw: types.Array,
-  ) -> types.Array:
+    previous: Any,
+    episode: Any,
+    draw: Any,
+  ) -> Any:
     """The regime of an episode, as a float. Takes Python or JAX scalars."""
     if self.at_random:
       switches = draw * self.period < 1

@@ -12,7 +12,7 @@ from acme_synthdyna import plugins
 from acme_synthdyna.environments import gymnasium_tasks
 from acme_synthdyna.environments import tasks
 
-_HERE = 'acme_synthdyna.environments'
+_HERE = 'acme_synthdyna.environments.catalogue'
 
 # Each is a function that returns a Task, and whose docstring describes it.
 TASKS = {

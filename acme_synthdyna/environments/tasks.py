@@ -55,7 +55,7 @@ class Task:
 
   environment: mdp_lib.FiniteMdp | Callable[[int], dm_env.Environment]
   discount: float = 0.99
-  features: features_lib.Features | None = None
+  features: features_lib.Features | features_lib.Encoder | None = None
   policy: policies.Policy | None = None
   target_policy: policies.Policy | None = None
   initial_weights: npt.ArrayLike | None = None
@@ -102,11 +102,14 @@ class Task:
       return copy.deepcopy(environment.reset().observation)
 
   @functools.cached_property
-  def tables(self) -> Tables:
-    observations = self.mdp.observations()
-    features = features_lib.Checked(
+  def checked_features(self) -> features_lib.Checked:
+    return features_lib.Checked(
       self.spec.observations, self.features, self.example_observation
     )
+
+  @functools.cached_property
+  def tables(self) -> Tables:
+    observations, features = self.mdp.observations(), self.checked_features
     behaviour, target = (
       list(
         map(policies.checked(policy, self.mdp.num_actions), observations[:-1])

@@ -1,31 +1,25 @@
 """Runs agents with settled settings over a range of seeds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from acme_synthdyna import errors
 from acme_synthdyna import storage
-from acme_synthdyna import streams
-from acme_synthdyna.experiments import execution
-from acme_synthdyna.experiments import pieces
 from acme_synthdyna.experiments import runs as runs_lib
-from acme_synthdyna.experiments import store as store_lib
-from acme_synthdyna.experiments import tuning
+from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.drivers import driving
+from acme_synthdyna.experiments.store import folders
+from acme_synthdyna.experiments.workers import execution
 from acme_synthdyna.planning import settings as settings_lib
+from acme_synthdyna.runtime import streams
 
 MAX_RUNS = 1_000_000
 
 Agents = Iterable[str | runs_lib.Entry] | str
-
-
-class Comparison(NamedTuple):
-  """Agents to run on one setup, over the same seeds."""
-
-  agents: Agents
-  setup: runs_lib.Setup
-  seeds: Sequence[int] = range(30)
+# Agents to run on one setup, over the same seeds.
+Comparison = tuple[Agents, runs_lib.Setup | str, Sequence[int]]
 
 
 def run(
@@ -52,9 +46,8 @@ def run(
   Returns:
     A row for each of these runs, as in `summary.csv`.
   """
-  comparison = Comparison(agents, as_setup(setup), seeds)
   return run_all(
-    [comparison],
+    [(agents, setup, seeds)],
     output_dir,
     overwrite=overwrite,
     scheduler=scheduler,
@@ -79,10 +72,10 @@ def run_all(
         raise errors.InputError(
           f'{", ".join(entry.grid)} must be one value; a list needs a sweep.'
         )
-      settings = {**tuning.tuned_settings(setup, entry), **entry.settings}
+      settings = {**tuned.tuned_settings(setup, entry), **entry.settings}
       groups.append(make_runs(setup, entry, settings, seeds))
   runs = [run for group in groups for run in group]
-  with store_lib.Store(output_dir, overwrite) as store:
+  with folders.Store(output_dir, overwrite) as store:
     for group in groups:
       store.claim(group[0])
       store.check_seeds(group)
@@ -127,7 +120,7 @@ def make_runs(
   """A checked run for each seed, with `settings` over the preset's."""
   preset = entry.load()
   values = {'discount': setup.load().discount, **preset.settings, **settings}
-  config = settings_lib.build(preset.agent.config_type, values)
+  config = settings_lib.build(preset.config_type, values)
   runs = [
     runs_lib.Run(
       setup,
@@ -139,5 +132,6 @@ def make_runs(
     )
     for seed in seeds
   ]
-  pieces.check(runs[0])
+  preset.check()
+  driving.needs(runs[0])
   return runs

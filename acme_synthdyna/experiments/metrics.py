@@ -11,15 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 import tqdm
 
+from acme_synthdyna import components
 from acme_synthdyna import environments
 from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.agents import td
-from acme_synthdyna.components import blueprint
 from acme_synthdyna.components import scoring
+from acme_synthdyna.components import wiring
 from acme_synthdyna.environments import exact
 from acme_synthdyna.planning import loop
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.planning import value_functions
+from acme_synthdyna.runtime import products
 
 # A task with no tables has its LSTD system estimated from a sample of its own.
 _SAMPLE_STEPS, _SAMPLE_SEED = 100_000, 2**32 - 1
@@ -29,9 +31,9 @@ _MAX_SYSTEM_FEATURES = 5_000
 class Facts(NamedTuple):
   """What only the metrics may know of a step; zeros unless a task is finite."""
 
-  true_value: types.Array = np.float32(0)
-  regime: types.Array = np.int32(0)
-  cut: types.Array = np.False_
+  true_value: Any = np.float32(0)
+  regime: Any = np.int32(0)
+  cut: Any = np.False_
 
 
 class Metric(NamedTuple):
@@ -115,9 +117,11 @@ def _residual(
 ) -> Metric:
   """The metric |a w - b| ** (2 * power), for [R, m, d] a and [R, m] b."""
 
-  def measure(_: loop.Algorithm, state: loop.State) -> jax.Array:
-    gap = value_updates.dot(jnp.float32(a), state.weights) - jnp.float32(b)
-    return value_updates.dot(gap, gap) ** power
+  def measure(algorithm: loop.Algorithm, state: loop.State) -> jax.Array:
+    if not isinstance(algorithm.value_function, value_functions.Linear):
+      raise errors.InputError('This metric needs linear values.')
+    gap = products.dot(jnp.float32(a), state.weights) - jnp.float32(b)
+    return products.dot(gap, gap) ** power
 
   return _probed(task, measure)
 
@@ -168,7 +172,7 @@ def _mspbe(task: environments.Task, discount: float) -> Metric:
 
 
 def _mb_mspbe(task: environments.Task, discount: float) -> Metric:
-  tables, dot = task.tables, value_updates.dot
+  tables, dot = task.tables, products.dot
   features = tables.features[:-1]
   shares = exact.state_distribution(task.mdp, tables.behaviour)
   projector = _whitener(linear_system(task, discount).c) @ (
@@ -195,7 +199,7 @@ def linear_system(
   task: environments.Task, discount: float
 ) -> exact.LinearSystem:
   """Off-policy LSTD's system: exact if the task is finite, and else sampled."""
-  plan = blueprint.Blueprint(
+  plan = wiring.Wiring(
     td.TD.algorithm_type,
     task.spec,
     td.TDConfig(),
@@ -217,13 +221,8 @@ def linear_system(
 
   steps: list[types.Transition] = []
   adder = plan.make_adder(steps.append)
-  actor = plan.make_actor(np.asarray, seed=_SAMPLE_SEED, adder=adder)
-  a, b, c, count = (
-    np.zeros((size, size)),
-    np.zeros(size),
-    np.zeros((size, size)),
-    0,
-  )
+  actor = components.Actor(*plan.acting(None, seed=_SAMPLE_SEED, adder=adder))
+  (a, c), b, count = np.zeros((2, size, size)), np.zeros(size), 0
   with (
     task.make_environment(_SAMPLE_SEED) as environment,
     tqdm.tqdm(
@@ -239,7 +238,7 @@ def linear_system(
     )
     while count < _SAMPLE_STEPS:
       acme_loop.run(num_steps=2_000)
-      batch = types.Transition(
+      batch: Any = types.Transition(
         *(np.array(x, float) for x in zip(*steps, strict=True))
       )
       weighted = batch.features.T * batch.ratio

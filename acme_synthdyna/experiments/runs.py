@@ -20,10 +20,10 @@ from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import registry as agent_registry
-from acme_synthdyna.components import blueprint
+from acme_synthdyna.components import wiring
 from acme_synthdyna.environments import registry
-from acme_synthdyna.experiments import provenance
-from acme_synthdyna.experiments import sources
+from acme_synthdyna.experiments.store import provenance
+from acme_synthdyna.experiments.store import sources
 from acme_synthdyna.planning import settings as settings_lib
 
 _TILES = re.compile(r'tiles(?::(\d+)x(\d+))?')
@@ -80,6 +80,13 @@ class Setup:
   def is_standard(self) -> bool:
     """Whether agents face a named task as it is, so tuned settings apply."""
     return not (self.task or self.features or self.policy or self.target_policy)
+
+  @property
+  def is_built_in(self) -> bool:
+    """Whether the environment is ours, and so safe to thread and to save."""
+    return self.load().is_finite or (
+      not self.task and self.env in registry.TASKS
+    )
 
   def roots(self) -> Iterator[provenance.Root]:
     """The functions and tables that this setup is made of."""
@@ -212,7 +219,12 @@ class Entry:
     """The class and the parts that this agent is made of."""
     if self.preset or self.agent not in agent_registry.AGENTS:
       preset, module = self.load(), self.agent.partition(':')[0]
-      parts = preset.agent, sorted(preset.parts.items())
+      parts = (
+        preset.agent,
+        preset.driver,
+        preset.sees_features,
+        sorted(preset.parts.items()),
+      )
       yield provenance.Root(parts, '' if self.preset else module)
 
   def identified(self) -> 'Entry':
@@ -245,7 +257,7 @@ class Run:
 
   @property
   def is_control(self) -> bool:
-    return isinstance(self.config, settings_lib.ControlConfig)
+    return self.preset.is_factory or self.config.acting.is_control
 
   @property
   def metric(self) -> str:
@@ -255,9 +267,9 @@ class Run:
   def initial_weights(self) -> Any:
     return None if self.is_control else self.setup.load().initial_weights
 
-  def blueprint(self) -> blueprint.Blueprint:
+  def wiring(self) -> wiring.Wiring:
     """The agent's parts, fitted to the task."""
-    return _blueprint(self.setup, self.preset, self.config, self.entry.code)
+    return _wiring(self.setup, self.preset, self.config, self.entry.code)
 
   def check_code(self) -> None:
     """Refuses to run in a process whose code is not the one asked for."""
@@ -291,19 +303,19 @@ class Run:
 
 
 @functools.lru_cache(maxsize=256)
-def _blueprint(
+def _wiring(
   setup: Setup,
   preset: presets.Preset,
   config: settings_lib.Config,
   code: provenance.Code | None,
-) -> blueprint.Blueprint:
+) -> wiring.Wiring:
   task = setup.load()
   keywords: dict[str, Any] = {
     'features': task.features,
     'example_observation': task.example_observation,
     'revision': digest(code) if code else '',
   }
-  if not isinstance(config, settings_lib.ControlConfig):
+  if not config.acting.is_control:
     if not types.whole_numbers(task.spec.actions):
       raise errors.InputError(
         f'Experiments need one discrete action, and {setup.env} has the '
@@ -313,7 +325,7 @@ def _blueprint(
     keywords.update(policy=task.policy, target_policy=task.target_policy)
   if preset.told_the_task:
     keywords['task'] = task
-  return blueprint.Blueprint(
+  return wiring.Wiring(
     preset.agent.algorithm_type, task.spec, config, **keywords, **preset.parts
   )
 

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from acme_synthdyna import canvas
 from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import comparisons
-from acme_synthdyna.experiments import execution
 from acme_synthdyna.experiments import metrics
-from acme_synthdyna.experiments import plots
+from acme_synthdyna.experiments import overrides
 from acme_synthdyna.experiments import runs as runs_lib
-from acme_synthdyna.experiments import store as store_lib
-from acme_synthdyna.experiments import tuning
+from acme_synthdyna.experiments import sensitivity
+from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.store import folders
+from acme_synthdyna.experiments.workers import execution
 
 CRITERIA = 'final', 'overall'
 
@@ -85,7 +87,7 @@ def sweep(
     raise errors.unknown('criterion', criterion, CRITERIA)
   setup = comparisons.as_setup(setup)
   lists = {name: list(values) for name, values in (grid or {}).items()}
-  given = tuning.assign(comparisons.as_entries(agents), lists)
+  given = overrides.assign(comparisons.as_entries(agents), lists)
   entries = [_complete(setup, entry) for entry in given]
   count = sum(math.prod(map(len, entry.grid.values())) for entry in entries)
   comparisons.check_size(count * len(tuning_seeds))
@@ -98,7 +100,7 @@ def sweep(
     for e in entries
   ]
   options: dict[str, Any] = {'scheduler': scheduler, 'progress': progress}
-  with store_lib.Store(output_dir, overwrite) as store:
+  with folders.Store(output_dir, overwrite) as store:
     trials = []
     for entry, fixed, groups in zip(entries, given, asked, strict=True):
       store.claim(groups[0][0], entry.grid)
@@ -123,10 +125,10 @@ def sweep(
     if curves := {
       name: w.points for name, w in winners.items() if len(w.points) > 1
     }:
-      figure = plots.sensitivity(
+      figure = sensitivity.draw(
         curves, {n: w.metric for n, w in winners.items()}, criterion
       )
-      plots.save(
+      canvas.save(
         figure, store.directory / f'sensitivity_{runs_lib.slug(setup.env)}'
       )
     return Sweep(winners, store.summary(runs))
@@ -135,15 +137,15 @@ def sweep(
 def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
   """Fills in the built-in grid, or tuned settings around the user's grid."""
   if entry.grid:
-    base = tuning.tuned_settings(setup, entry)
+    base = tuned.tuned_settings(setup, entry)
   else:
     preset_grid = {name: list(v) for name, v in entry.load().grid.items()}
-    base = tuning.task_grid(setup, entry) or preset_grid
+    base = tuned.task_grid(setup, entry) or preset_grid
   given = {
     **entry.settings,
     **{name: list(v) for name, v in entry.grid.items()},
   }
-  entry = tuning.with_values(entry, base | given)
+  entry = overrides.with_values(entry, base | given)
   for name, values in entry.grid.items():
     if not values:
       raise errors.InputError(f'The grid for {name} is empty.')
@@ -160,7 +162,7 @@ def _points(entry: runs_lib.Entry) -> list[dict[str, Any]]:
 def _with_stored(
   asked: list[list[runs_lib.Run]],
   fixed: Mapping[str, Any],
-  store: store_lib.Store,
+  store: folders.Store,
 ) -> list[list[runs_lib.Run]]:
   """Each point's runs, stored points included, all on the same seeds."""
   first = asked[0][0]
@@ -181,7 +183,7 @@ def _with_stored(
 
 
 def _choose(
-  trials: list[list[runs_lib.Run]], store: store_lib.Store, criterion: str
+  trials: list[list[runs_lib.Run]], store: folders.Store, criterion: str
 ) -> Winner:
   first = trials[0][0]
   found = store.summary().set_index('key')[criterion].to_dict()

@@ -1,6 +1,7 @@
 """Features: functions from one observation to a vector of fixed length."""
 
 from acme_synthdyna.features.checking import Checked
+from acme_synthdyna.features.checking import Encoder
 from acme_synthdyna.features.defaults import from_spec
 from acme_synthdyna.features.encodings import haiku_encoder
 from acme_synthdyna.features.encodings import tile_coding

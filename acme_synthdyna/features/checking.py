@@ -1,14 +1,48 @@
 """Runs a feature function on the host, and checks what it returns."""
 
+import copy
 import math
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import dm_env
 import numpy as np
+from numpy import typing as npt
 
 from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.features import defaults
 from acme_synthdyna.features import observations
+
+
+@runtime_checkable
+class Encoder(Protocol):
+  """Features that keep a state, which is a nest of arrays."""
+
+  def init(self) -> types.Tree:
+    """Returns the first state."""
+
+  def observe(
+    self, state: types.Tree, action: Any, timestep: dm_env.TimeStep
+  ) -> types.Tree:
+    """Returns a new state after a step, or a reset, whose action is None."""
+
+  def encode(self, state: types.Tree, observation: Any) -> npt.ArrayLike:
+    """An observation's features. It must not change the state."""
+
+
+class Stateless(NamedTuple):
+  """A plain feature function, as an Encoder."""
+
+  function: observations.Features
+
+  def init(self) -> tuple:
+    return ()
+
+  def observe(self, state: tuple, action: Any, timestep: Any) -> tuple:
+    return state
+
+  def encode(self, state: tuple, observation: Any) -> npt.ArrayLike:
+    return self.function(observation)
 
 
 class Checked:
@@ -18,20 +52,25 @@ class Checked:
     example: the observation from which the size was found.
     example_features: its features.
     size: the number of features.
+    state: the encoder's. Each stream of experience needs a `fresh` one.
   """
 
   def __init__(
     self,
     spec: types.Tree,
-    features: observations.Features | None = None,
+    features: observations.Features | Encoder | None = None,
     example: Any = None,
   ):
-    self._features = defaults.from_spec(spec) if features is None else features
+    chosen = defaults.from_spec(spec) if features is None else features
+    self.encoder = chosen if isinstance(chosen, Encoder) else Stateless(chosen)
+    self.state = self.encoder.init()
     if example is None:
       example = observations.example(spec, real=features is not None)
     try:
       with np.errstate(all='ignore'):  # A made-up example may divide by zero.
-        vector = np.array(self._features(example), np.float32).ravel()
+        vector = np.array(
+          self.encoder.encode(self.state, example), np.float32
+        ).ravel()
     except errors.Error:
       raise
     except Exception as error:
@@ -44,8 +83,25 @@ class Checked:
     self.size = len(vector)
     observations.check_size(self.size)
 
+  def fresh(self) -> 'Checked':
+    """The same features, before any experience."""
+    twin = copy.copy(self)
+    twin.state = self.encoder.init()
+    return twin
+
+  def advance(self, action: Any, timestep: dm_env.TimeStep) -> np.ndarray:
+    """The features of the next step of experience, which the state takes in."""
+    state = self.encoder.observe(self.state, action, timestep)
+    vector, self.state = self._encode(state, timestep.observation), state
+    return vector
+
   def __call__(self, observation: Any) -> np.ndarray:
-    vector = np.array(self._features(observation), np.float32).ravel()
+    return self._encode(self.state, observation)
+
+  def _encode(self, state: types.Tree, observation: Any) -> np.ndarray:
+    vector = np.array(
+      self.encoder.encode(state, observation), np.float32
+    ).ravel()
     if len(vector) != self.size:
       raise errors.InputError(
         f'The number of features changed from {self.size} to {len(vector)}.'

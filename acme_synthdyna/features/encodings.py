@@ -9,9 +9,9 @@ import numpy as np
 from numpy import typing as npt
 
 from acme_synthdyna import errors
-from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna.features import observations
+from acme_synthdyna.runtime import streams
 
 
 def tile_coding(

@@ -1,15 +1,20 @@
 """What an agent's algorithm provides: pure functions over an explicit state."""
 
 import abc
+from collections.abc import Callable, Iterable
 import dataclasses
+import functools
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
 from acme_synthdyna import types
+from acme_synthdyna.planning import acting as acting_lib
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import value_functions
 from acme_synthdyna.planning import value_updates
 
 AlgorithmT = TypeVar('AlgorithmT', bound='Algorithm')
@@ -19,19 +24,21 @@ class State(NamedTuple):
   """All that an algorithm has learned.
 
   Attributes:
-    weights: the linear value weights.
+    weights: the value function's.
     memory: what else `update` carries, such as traces or stored transitions.
     model: the model, which is the only field that `train` may change.
     scale: the magnitudes seen, up to and including the current transition.
+    step_rule: the step rule's state, likewise.
     step: how many transitions came before the current one.
     seed: seeds the planning and training streams.
     diverged: whether the weights have ever passed their bound.
   """
 
-  weights: jax.Array
-  memory: Any
-  model: Any
+  weights: types.Tree
+  memory: types.Tree
+  model: types.Tree
   scale: scale_lib.Scale
+  step_rule: types.Tree
   step: jax.Array
   seed: jax.Array
   diverged: jax.Array
@@ -40,37 +47,63 @@ class State(NamedTuple):
 class Noise(NamedTuple):
   """Flat vectors of uniform and of standard normal draws, or their lengths."""
 
-  uniform: types.Array = 0
-  normal: types.Array = 0
+  uniform: Any = 0
+  normal: Any = 0
 
 
 @dataclasses.dataclass(frozen=True)
 class Algorithm(abc.ABC, Generic[settings.ConfigT]):
-  """One learning rule. Subclasses add their swappable parts as fields.
+  """One learning rule. Subclasses add their own swappable parts as fields.
 
   Attributes:
     config: the settings.
     problem: the sizes.
+    value_function: gives the values, and follows their gradient.
+    step_rule: builds the rule that stands in for a step size left at None.
+    acting: builds the policies; the config's by default.
     revision: keeps edited parts from meeting what was compiled for them before.
     needs_discrete_actions: whether it must know each action's index.
+    needs_linear_values: whether it is sound for those alone.
+    step_setting: the setting that `step_rule` stands in for.
     sized_by: the settings that decide how much memory it takes.
   """
 
   config: settings.ConfigT
   problem: types.Problem
-  revision: str = dataclasses.field(default='', kw_only=True)
+  _: dataclasses.KW_ONLY
+  value_function: value_functions.ValueFunction = value_functions.LINEAR
+  step_rule: Callable[[Any, types.Problem], step_rules.StepRule] = (
+    step_rules.Falling
+  )
+  acting: type[acting_lib.Acting] | None = None
+  revision: str = ''
 
   needs_discrete_actions: ClassVar[bool] = False
+  needs_linear_values: ClassVar[bool] = True
+  step_setting: ClassVar[str] = 'step_size'
   sized_by: ClassVar[str] = 'the number of features'
 
   @property
-  def is_control(self) -> bool:
-    return isinstance(self.config, settings.ControlConfig)
+  def policy(self) -> acting_lib.Acting:
+    build: Any = self.acting or self.config.acting
+    return build(self.config)
 
   @property
-  def num_weights(self) -> int:
-    blocks = self.problem.num_actions if self.is_control else 1
-    return blocks * self.problem.num_features
+  def is_control(self) -> bool:
+    return self.config.acting.is_control
+
+  @property
+  def rule(self) -> step_rules.StepRule:
+    """The step rule in force."""
+    given = getattr(self.config, self.step_setting, 0.0)
+    if given is None:
+      return self.step_rule(self.config, self.problem)
+    return step_rules.Constant(given)
+
+  @property
+  def num_outputs(self) -> int:
+    """How many values the value function gives."""
+    return self.problem.num_actions if self.is_control else 1
 
   @property
   def update_noise(self) -> Noise:
@@ -92,7 +125,7 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """An estimate of the numbers that one `train` holds at once."""
     return 0
 
-  def init(self, weights: jax.Array, key: jax.Array) -> tuple[Any, Any]:
+  def init(self, weights: types.Tree, key: jax.Array) -> tuple:
     """Returns the first memory and model."""
     del weights, key
     return (), ()
@@ -113,13 +146,33 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     del state, noise
     return None
 
-  def value(self, state: State, features: jax.Array) -> jax.Array:
-    """The value of a state."""
-    return value_updates.state_value(state.weights, features)
+  def step_size(
+    self, state: State, real: types.Transition | None = None
+  ) -> types.Scalar:
+    """The rule's step for a real transition, or else for a planned one."""
+    return self.rule.step_size(state.step_rule, state.scale, state.step, real)
 
-  def action_values(self, state: State, features: jax.Array) -> jax.Array:
+  def td_error(
+    self, weights: types.Tree, transition: types.Transition
+  ) -> jax.Array:
+    """A transition's TD error, without its importance ratio."""
+    return value_updates.td_error(
+      weights,
+      transition,
+      self.config.discount,
+      self.value_function,
+      self.policy.backup,
+    )
+
+  def value(self, state: State, features: types.Array) -> jax.Array:
+    """The value of a state."""
+    return self.policy.backup(
+      self.value_function.apply(state.weights, features)
+    )
+
+  def action_values(self, state: State, features: types.Array) -> jax.Array:
     """[A] the values that a control agent acts on."""
-    return value_updates.action_values(state.weights, features)
+    return self.value_function.apply(state.weights, features)
 
   def split(self: AlgorithmT) -> tuple[AlgorithmT, np.ndarray]:
     """A hashable key to compile for, and the settings left out of that key."""
@@ -127,9 +180,33 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     key = self.with_traced([0.0] * len(values))
     return key, np.array(list(values.values()), np.float32)
 
-  def with_traced(self: AlgorithmT, values: types.Array) -> AlgorithmT:
+  def with_traced(self: AlgorithmT, values: Iterable) -> AlgorithmT:
     """Undoes `split`."""
     named = dict(zip(settings.traced(self.config), values, strict=True))
     return dataclasses.replace(
       self, config=settings.unchecked(self.config, named)
     )
+
+
+@dataclasses.dataclass(frozen=True)
+class TDAlgorithm(Algorithm[settings.ConfigT]):
+  """An algorithm made of one-step updates.
+
+  Attributes:
+    value_update: replaces TD(0) as that update.
+  """
+
+  _: dataclasses.KW_ONLY
+  value_update: value_updates.ValueUpdate | None = None
+
+  def learn(
+    self,
+    weights: types.Tree,
+    transition: types.Transition,
+    step_size: types.Scalar,
+  ) -> types.Tree:
+    """The weights after one update."""
+    update = self.value_update or functools.partial(
+      value_updates.td, values=self.value_function, backup=self.policy.backup
+    )
+    return update(weights, transition, self.config.discount, step_size)

@@ -10,16 +10,17 @@ import math
 from typing import Any, NamedTuple
 
 import jax
+from jax import flatten_util
 import jax.numpy as jnp
 import numpy as np
 from numpy import typing as npt
 
 from acme_synthdyna import errors
-from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm as algorithm_lib
-from acme_synthdyna.planning import rows
 from acme_synthdyna.planning import scale as scale_lib
+from acme_synthdyna.runtime import rows
+from acme_synthdyna.runtime import streams
 
 # Weights have diverged once they are this many times what the rewards and the
 # starting weights could explain.
@@ -47,7 +48,6 @@ class Steps(NamedTuple):
   Attributes:
     reward: the transition's reward.
     discount: the agent's discount times `dm_env`'s.
-    ratio: the importance ratio.
     first: whether the step began an episode.
     last: whether it ended one.
     prediction: the value of its first state, before the update.
@@ -58,7 +58,6 @@ class Steps(NamedTuple):
 
   reward: types.Array
   discount: types.Array
-  ratio: types.Array
   first: types.Array
   last: types.Array
   prediction: types.Array
@@ -69,19 +68,23 @@ class Steps(NamedTuple):
 
 def steps_layout(probe: Probe | None, facts: Any = ()) -> rows.Layout:
   """How `interact` packs each step's record."""
-  real, truth = np.float32(0), np.False_
+  real, truth = np.zeros((), np.float32), np.zeros((), bool)
   measured = np.zeros(probe.size if probe else 0, np.float32)
   return rows.Layout(
-    Steps(real, real, real, truth, truth, real, real, measured, facts)
+    Steps(real, real, truth, truth, real, real, measured, facts)
   )
 
 
 def initial_weights(
   algorithm: Algorithm, weights: npt.ArrayLike | None
-) -> np.ndarray:
-  """Checks the user's starting weights, which default to zeros."""
-  size = algorithm.num_weights
-  array = np.array(0 if weights is None else weights, np.float32).ravel()
+) -> np.ndarray | None:
+  """Checks the user's starting weights, if there are any."""
+  if weights is None:
+    return None
+  size = sum(
+    x.size for x in jax.tree_util.tree_leaves(state_shapes(algorithm).weights)
+  )
+  array = np.array(weights, np.float32).ravel()
   if len(array) not in (1, size) or not np.isfinite(array).all():
     raise errors.InputError(
       f'initial_weights must be 1 or {size} finite numbers, not {array}.'
@@ -90,16 +93,23 @@ def initial_weights(
 
 
 def init(
-  algorithm: Algorithm, seed: types.Array, weights: types.Array
+  algorithm: Algorithm, seed: types.Scalar, given: types.Array | None = None
 ) -> State:
-  """The state before any experience."""
-  weights = jnp.float32(weights)
-  memory, model = algorithm.init(weights, streams.key(seed))
+  """The state before any experience, with any `initial_weights`."""
+  key, sizes = (
+    streams.key(seed),
+    (algorithm.problem.num_features, algorithm.num_outputs),
+  )
+  weights = algorithm.value_function.init(jax.random.fold_in(key, 0), *sizes)
+  if given is not None:
+    weights = flatten_util.ravel_pytree(weights)[1](jnp.float32(given))
+  memory, model = algorithm.init(weights, key)
   return State(
     weights=weights,
     memory=memory,
     model=model,
-    scale=scale_lib.first(weights, algorithm.problem, algorithm.is_control),
+    scale=scale_lib.first(weights),
+    step_rule=algorithm.rule.init(weights),
     step=jnp.int32(0),
     seed=jnp.uint32(seed),
     diverged=jnp.bool_(False),
@@ -109,9 +119,8 @@ def init(
 @functools.lru_cache(maxsize=256)
 def state_shapes(algorithm: Algorithm) -> State:
   """The shapes and dtypes of a state, found without making one."""
-  weights = jax.ShapeDtypeStruct((algorithm.num_weights,), np.float32)
   with streams.fixed_key_settings():
-    return jax.eval_shape(functools.partial(init, algorithm, 0), weights)
+    return jax.eval_shape(functools.partial(init, algorithm, 0))
 
 
 def state_bytes(algorithm: Algorithm) -> int:
@@ -134,38 +143,6 @@ def floats_per_step(algorithm: Algorithm) -> int:
   return sum(algorithm.update_noise) + training
 
 
-def advance(
-  algorithm: Algorithm,
-  state: State,
-  transitions: types.Transition,
-  count: types.Array | None = None,
-  probe: Probe | None = None,
-) -> tuple[State, jax.Array]:
-  """Learns from the first `count` of a block of transitions, or from them all.
-
-  Args:
-    algorithm: the algorithm.
-    state: its state.
-    transitions: a block, with time as the leading axis.
-    count: how many are real; the rest is padding.
-    probe: measures the learner as each episode ends.
-
-  Returns:
-    The new state, and a row of `steps_layout(probe)` for each transition.
-  """
-  size = len(transitions.reward)
-  state, _, steps = interact(
-    algorithm,
-    state,
-    source=lambda _, __, index: ((), _at(transitions, index), ()),
-    world=(),
-    size=size,
-    count=size if count is None else count,
-    probe=probe,
-  )
-  return state, steps
-
-
 def interact(
   algorithm: Algorithm,
   state: State,
@@ -173,11 +150,11 @@ def interact(
   source: Source,
   world: Any,
   size: int,
-  count: types.Array,
+  count: types.Scalar,
   probe: Probe | None = None,
   facts: Any = (),
 ) -> tuple[State, Any, jax.Array]:
-  """Like `advance`, for experience that may depend on what has been learned.
+  """Learns from a block of experience, which may depend on what is learned.
 
   Under `vmap`, keep `state.step` and `count` unbatched: a branch on a batched
   value runs both of its sides.
@@ -220,8 +197,8 @@ def interact(
       algorithm,
       state,
       transition,
-      _at(update_noise, index),
-      lambda number: _at(train_noise, number - trained),
+      at(update_noise, index),
+      lambda number: at(train_noise, number - trained),
       probe,
     )
     row = layout.pack(record._replace(facts=step_facts))
@@ -245,7 +222,11 @@ def learn(
 ) -> tuple[State, Steps]:
   """One step of the schedule; `train_noise` takes a training step's number."""
   prediction = algorithm.value(state, transition.features)
-  state = state._replace(scale=scale_lib.widen(state.scale, transition))
+  error = algorithm.td_error(state.weights, transition)
+  state = state._replace(
+    scale=scale_lib.widen(state.scale, transition),
+    step_rule=algorithm.rule.update(state.step_rule, transition, error),
+  )
   state = algorithm.update(state, transition, noise)
   state = state._replace(step=state.step + 1)
   if period := algorithm.train_period:
@@ -265,11 +246,10 @@ def learn(
       transition.last, lambda: probe.measure(algorithm, state), lambda: measured
     )
   return state._replace(diverged=diverged), Steps(
-    reward=transition.reward,
+    reward=jnp.asarray(transition.reward),
     discount=algorithm.config.discount * transition.discount,
-    ratio=transition.ratio,
-    first=transition.first,
-    last=transition.last,
+    first=jnp.asarray(transition.first),
+    last=jnp.asarray(transition.last),
     prediction=prediction,
     next_prediction=jnp.where(diverged, jnp.nan, next_prediction),
     probe=measured,
@@ -277,9 +257,9 @@ def learn(
 
 
 def draw_noise(
-  seed: types.Array,
+  seed: types.Scalar,
   stream: streams.Stream,
-  first: types.Array,
+  first: types.Scalar,
   count: int,
   sizes: algorithm_lib.Noise,
 ) -> algorithm_lib.Noise:
@@ -292,16 +272,18 @@ def draw_noise(
   )
 
 
-def _at(block: types.Tree, index: jax.Array) -> types.Tree:
+def at(block: types.Tree, index: jax.Array) -> types.Tree:
+  """One step of a block."""
   return jax.tree_util.tree_map(
     lambda x: jax.lax.dynamic_index_in_dim(x, index, keepdims=False), block
   )
 
 
-def _is_bounded(state: State, discount: types.Array) -> jax.Array:
+def _is_bounded(state: State, discount: types.Scalar) -> jax.Array:
   horizon = 1 / jnp.maximum(1 - discount, 1 / jnp.float32(state.step))
   scale = state.scale
   explained = (
     scale.initial_weight + horizon * scale.reward_unit / scale.feature_unit
   )
-  return jnp.abs(state.weights).mean() <= DIVERGENCE_FACTOR * explained
+  weights, _ = flatten_util.ravel_pytree(state.weights)
+  return jnp.abs(weights).mean() <= DIVERGENCE_FACTOR * explained

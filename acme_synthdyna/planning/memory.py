@@ -5,9 +5,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from acme_synthdyna import streams
 from acme_synthdyna import types
-from acme_synthdyna.planning import rows as rows_lib
+from acme_synthdyna.runtime import rows as rows_lib
+from acme_synthdyna.runtime import streams
 
 
 class MemoryState(NamedTuple):
@@ -34,7 +34,7 @@ class Memory:
     return jnp.minimum(state.added, self._capacity)
 
   def add(
-    self, state: MemoryState, record: types.Tree, keep: types.Array = True
+    self, state: MemoryState, record: types.Tree, keep: types.Scalar = True
   ) -> MemoryState:
     """Adds a record, if `keep`, in place of the oldest once full."""
     slot = jnp.where(keep, state.added % self._capacity, self._capacity)

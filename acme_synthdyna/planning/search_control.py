@@ -7,14 +7,13 @@ import jax
 
 from acme_synthdyna import types
 from acme_synthdyna.planning import memory as memory_lib
-from acme_synthdyna.planning import rows
 
 
 class Start(NamedTuple):
   """A state to plan from: [d] features and [A] target probabilities."""
 
-  features: jax.Array
-  target_probabilities: jax.Array
+  features: types.Array
+  target_probabilities: Any
 
 
 class SearchControl(Protocol):
@@ -39,7 +38,7 @@ class RecentStates:
 
   @property
   def _memory(self) -> memory_lib.Memory:
-    blank = rows.blank_transition(self.problem)
+    blank = self.problem.blank()
     example = Start(blank.features, blank.target_probabilities)
     return memory_lib.Memory(example, self.capacity)
 

@@ -9,10 +9,11 @@ import copy
 import dataclasses
 import math
 import numbers
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from acme_synthdyna import errors
-from acme_synthdyna import streams
+from acme_synthdyna.planning import acting as acting_lib
+from acme_synthdyna.runtime import streams
 
 ConfigT = TypeVar('ConfigT', bound='Config')
 
@@ -83,6 +84,7 @@ class Config:
     discount: the discount, which multiplies `dm_env`'s.
   """
 
+  acting: ClassVar[type[acting_lib.Acting]] = acting_lib.Following
   discount: float = fraction(0.99)
 
   def __post_init__(self) -> None:
@@ -111,12 +113,13 @@ class StepConfig(Config):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ControlConfig(Config):
-  """Marks an agent that chooses its own actions.
+  """The settings of an agent that chooses its own actions.
 
   Attributes:
     epsilon: the chance of a random action while training.
   """
 
+  acting = acting_lib.EpsilonGreedy
   epsilon: float = fraction(0.1)
 
 

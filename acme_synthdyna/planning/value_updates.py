@@ -1,9 +1,10 @@
-"""Linear values and their one-step updates, for prediction and for control.
+"""One-step updates of the values, for prediction and for control.
 
-In prediction the weights are [d]. In control they are [A * d], a block for each
-action, and the bootstrap takes the best block. Nothing else differs.
+By default the values are linear, and a state is worth its best output. With one
+output that is prediction, and with one for each action it is control.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 import chex
@@ -12,9 +13,13 @@ import jax.numpy as jnp
 import rlax
 
 from acme_synthdyna import types
+from acme_synthdyna.planning import value_functions
+from acme_synthdyna.runtime import products
 
-# Up to this size, a product is faster fused with the operations around it.
-_SMALL_MATRIX, _SMALL_MATRIX_IN_BATCH = 512, 2_048
+Backup = Callable[[jax.Array], jax.Array]
+ValueFunction = value_functions.ValueFunction
+LINEAR = value_functions.LINEAR
+dot, mix, action_values = products.dot, products.mix, LINEAR.apply
 
 
 class ValueUpdate(Protocol):
@@ -22,109 +27,96 @@ class ValueUpdate(Protocol):
 
   def __call__(
     self,
-    weights: jax.Array,
+    weights: types.Tree,
     transition: types.Transition,
-    discount: types.Array,
-    step_size: types.Array,
-  ) -> jax.Array: ...
+    discount: types.Scalar,
+    step_size: types.Scalar,
+  ) -> types.Tree: ...
 
 
-def dot(left: jax.Array, right: jax.Array) -> jax.Array:
-  """Inner products over the last axis.
-
-  Unlike `@`, this fuses with the operations around it, and keeps full float32
-  precision on a GPU.
-
-  Args:
-    left: [..., n].
-    right: [..., n].
-
-  Returns:
-    [...] their products.
-  """
-  return jnp.multiply(*jnp.broadcast_arrays(left, right)).sum(-1)
+def state_value(weights: jax.Array, features: types.Array) -> jax.Array:
+  """The linear value of a state: in control, that of its best action."""
+  return LINEAR.apply(weights, features).max()
 
 
-def mix(
-  amounts: jax.Array, rows: jax.Array, in_batch: bool = False
-) -> jax.Array:
-  """[..., n] amounts times [n, m] rows, in full float32 precision."""
-  if rows.size <= (_SMALL_MATRIX_IN_BATCH if in_batch else _SMALL_MATRIX):
-    return jnp.multiply(*jnp.broadcast_arrays(amounts[..., None], rows)).sum(-2)
-  return jnp.matmul(amounts, rows, precision='highest')
-
-
-def action_values(weights: jax.Array, features: jax.Array) -> jax.Array:
-  """[A] the value of each action; [1] in prediction."""
-  chex.assert_rank([weights, features], 1)
-  return dot(weights.reshape(-1, len(features)), features)
-
-
-def state_value(weights: jax.Array, features: jax.Array) -> jax.Array:
-  """The value of a state: in control, that of its best action."""
-  if len(weights) == len(features):  # A maximum is dear to differentiate.
-    return dot(weights, features)
-  return action_values(weights, features).max()
+def _taken(values: jax.Array, action: types.Scalar) -> jax.Array:
+  """[outputs] 1 for the action's output, or for the only one."""
+  index = jnp.uint32(action) % len(values)
+  return jax.nn.one_hot(index, len(values), dtype=values.dtype)
 
 
 def active_features(
   weights: jax.Array, transition: types.Transition
 ) -> jax.Array:
   """The transition's features, placed in its action's block of the weights."""
-  blocks = len(weights) // len(transition.features)
-  if blocks == 1:
-    return transition.features
-  block = jax.nn.one_hot(transition.action, blocks, dtype=weights.dtype)
-  return jnp.outer(block, transition.features).ravel()
+  return jax.grad(prediction)(weights, transition)
 
 
-def prediction(weights: jax.Array, transition: types.Transition) -> jax.Array:
+def prediction(
+  weights: types.Tree,
+  transition: types.Transition,
+  values: ValueFunction = LINEAR,
+) -> jax.Array:
   """The value of the state, or state and action, that a transition left."""
-  return dot(weights, active_features(weights, transition))
+  outputs = values.apply(weights, transition.features)
+  return dot(outputs, _taken(outputs, transition.action))
 
 
 def td_error(
-  weights: jax.Array, transition: types.Transition, discount: types.Array
+  weights: types.Tree,
+  transition: types.Transition,
+  discount: types.Scalar,
+  values: ValueFunction = LINEAR,
+  backup: Backup = jnp.max,
 ) -> jax.Array:
-  """The one-step TD error, differentiable in its target too."""
+  """The TD error (Sutton, 1988), differentiable in its target too."""
   return rlax.td_learning(
-    prediction(weights, transition),
+    prediction(weights, transition, values),
     jnp.float32(transition.reward),
     jnp.float32(discount * transition.discount),
-    state_value(weights, transition.next_features),
+    backup(values.apply(weights, transition.next_features)),
     stop_target_gradients=False,  # SynthDyna trains its model through this.
   )
 
 
 def td(
-  weights: jax.Array,
+  weights: types.Tree,
   transition: types.Transition,
-  discount: types.Array,
-  step_size: types.Array,
-) -> jax.Array:
-  """Semi-gradient TD(0) with an importance ratio; in control, Q-learning."""
-  error = transition.ratio * td_error(weights, transition, discount)
-  return weights + step_size * error * active_features(weights, transition)
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  values: ValueFunction = LINEAR,
+  backup: Backup = jnp.max,
+) -> types.Tree:
+  """Off-policy semi-gradient TD(0) (Sutton and Barto, 2018, section 11.1).
+
+  In control it is Q-learning (Watkins, 1989).
+  """
+  chex.assert_rank(list(map(jnp.asarray, transition[:4])), [1, 0, 0, 1])
+  error = transition.ratio * td_error(
+    weights, transition, discount, values, backup
+  )
+  taken = _taken(values.apply(weights, transition.features), transition.action)
+  return values.update(weights, transition.features, step_size * error * taken)
 
 
 def bounded_td(
   weights: jax.Array,
   transition: types.Transition,
-  discount: types.Array,
-  step_size: types.Array,
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  backup: Backup = jnp.max,
 ) -> jax.Array:
-  """TD(0), with the step shortened where it could overshoot its target."""
-
-  def squared(vector: jax.Array) -> jax.Array:
-    return dot(vector, vector)
-
+  """Ours: linear TD(0), with the step shortened where it could overshoot."""
   features = active_features(weights, transition)
-  bootstrap = discount * transition.discount * transition.next_features
-  if len(bootstrap) == len(features):
-    change = squared(bootstrap - features)
-  else:  # Whichever action is best, the change is at most this.
-    change = 2 * (squared(bootstrap) + squared(features))
-  excess = jnp.maximum(
-    1, (step_size * squared(features)) * (step_size * change)
+  bootstrap = (
+    discount * transition.discount * jnp.asarray(transition.next_features)
   )
-  return td(weights, transition, discount, step_size * jax.lax.rsqrt(excess))
+  if bootstrap.shape == features.shape:
+    change = dot(bootstrap - features, bootstrap - features)
+  else:  # Whichever action is best, the change is at most this.
+    change = 2 * (dot(bootstrap, bootstrap) + dot(features, features))
+  excess = jnp.maximum(
+    1, (step_size * dot(features, features)) * (step_size * change)
+  )
+  step_size = step_size * jax.lax.rsqrt(excess)
+  return td(weights, transition, discount, step_size, backup=backup)

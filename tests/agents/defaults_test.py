@@ -5,9 +5,9 @@ import pytest
 
 from acme_synthdyna import experiments
 from acme_synthdyna.environments import exact
-from acme_synthdyna.environments import random_tasks
+from acme_synthdyna.environments.catalogue import random_tasks
 from acme_synthdyna.experiments import comparisons
-from acme_synthdyna.experiments import compiled
+from acme_synthdyna.experiments.drivers import compiled
 from tests import support
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ def test_random_tasks_on_and_off_policy(name, tmp_path):
       name, experiments.Setup(str(seed), task=task), tmp_path, seeds=[seed]
     )
     values = exact.values(task.mdp, 0.9, task.tables.target)
-    assert runs['final'].item() ** 0.5 < 0.1 * np.sqrt(np.mean(values**2))
+    assert runs['final'].item() < 0.5 * support.spread(task, values)
 
 
 @pytest.mark.parametrize('name', support.CONTROLLERS)
@@ -50,7 +50,7 @@ def test_control_nears_the_best_policy(name):
     driver = compiled.CompiledDriver([run])
     while driver.curves[0].progress < 1:
       driver.advance()
-    state, algorithm = driver.save().state, run.blueprint().algorithm
+    state, algorithm = driver.save().state, run.wiring().algorithm
     greedy = [algorithm.action_values(state, x).argmax() for x in np.eye(8)]
     learned, random, best = (
       values[0] @ mdp.start

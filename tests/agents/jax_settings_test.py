@@ -7,7 +7,7 @@ import pytest
 from acme_synthdyna import environments
 from acme_synthdyna import experiments
 from acme_synthdyna.experiments import comparisons
-from acme_synthdyna.experiments import pieces
+from acme_synthdyna.experiments.drivers import driving
 from tests import support
 
 SMALL = {
@@ -39,5 +39,5 @@ def test_a_healthy_run_passes_jaxs_strict_checks(name, runner):
   settings = SMALL if 'synthdyna' in name else {}
   piece = comparisons.make_runs(setup, experiments.Entry(name), settings, [0])
   with jax.debug_nans(True), jax.numpy_rank_promotion('raise'):
-    (result,) = pieces.run_piece(piece)
+    (result,) = driving.drive(piece)
   assert np.isfinite(result.score).all() and len(result.score) == 30

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 from acme_synthdyna import environments
-from acme_synthdyna import streams
+from acme_synthdyna.runtime import streams
 from tests import support
 
 GAMMA, SEED, STEPS = 0.9, 3, 60

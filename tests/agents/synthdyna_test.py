@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from acme_synthdyna import environments
-from acme_synthdyna import streams
+from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.agents.synthdyna import networks
 from acme_synthdyna.planning import loop
+from acme_synthdyna.runtime import streams
 from tests import support
 
 
@@ -105,3 +106,22 @@ def test_the_future_changes_nothing_before_it():
 
   first, second = errors(steps), errors(altered)
   assert (first[:46] == second[:46]).all() and first[46] != second[46]
+
+
+def test_a_generators_action_picks_the_value_that_planning_moves():
+  def generator(config):
+    def generate(noise, moment):
+      one, action = jnp.ones(1), jnp.ones(1, int)
+      return types.Transition(
+        jnp.ones((1, 1)), one, 0 * one, jnp.ones((1, 1)), action
+      )
+
+    return generate
+
+  env = support.Loop(length=1, terminates=True)
+  settings = {'step_size': 0, 'planning_step_size': 0.5, 'planning_steps': 1}
+  agent = support.make(
+    'synthdyna_q', env, settings, features=lambda x: x, generator=generator
+  )
+  support.train(env, agent, num_episodes=2)
+  assert agent.action_values(env.observation).tolist() == [0, 0.75]

@@ -10,10 +10,10 @@ import pytest
 from acme_synthdyna import environments
 from acme_synthdyna import experiments
 from acme_synthdyna.environments import exact
-from acme_synthdyna.environments import random_tasks
+from acme_synthdyna.environments.catalogue import random_tasks
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import metrics
-from acme_synthdyna.experiments import pieces
+from acme_synthdyna.experiments.drivers import driving
 from tests import support
 
 
@@ -24,7 +24,7 @@ def runs(name, setup, settings=None, seeds=(2,)):
 
 
 def scores(*args):
-  return pieces.run_piece(runs(*args))[0].score
+  return driving.drive(runs(*args))[0].score
 
 
 @pytest.mark.parametrize(
@@ -50,10 +50,6 @@ def test_the_compiled_runner_matches_a_users_acme_loop(name):
   [
     ('q_learning', experiments.Setup('steerable_hallway', episodes=80)),
     ('replay_dyna_q', experiments.Setup('steerable_hallway', episodes=30)),
-    (
-      'gradient_dyna_control',
-      experiments.Setup('steerable_hallway', episodes=16),
-    ),
     ('tdrc', experiments.Setup('baird', steps=950)),
     (
       'td',
@@ -64,6 +60,23 @@ def test_the_compiled_runner_matches_a_users_acme_loop(name):
 def test_the_runners_agree(name, setup):
   in_acme = scores(name, dataclasses.replace(setup, runner='acme'))
   np.testing.assert_allclose(scores(name, setup), in_acme, atol=1e-4)
+
+
+def test_the_runners_agree_on_what_gradient_dyna_plans_in_control():
+  setup = experiments.Setup('steerable_hallway', episodes=60)
+  compiled_, in_acme, unplanned = (
+    scores(
+      'gradient_dyna_control',
+      dataclasses.replace(setup, runner=runner),
+      settings,
+    )
+    for runner, settings in (
+      ('compiled', {'warm_up': 20}),
+      ('acme', {'warm_up': 20}),
+      ('compiled', {'warm_up': 10_000}),
+    )
+  )
+  assert compiled_.tolist() == in_acme.tolist() != unplanned.tolist()
 
 
 TASKS = strategies.builds(
@@ -119,7 +132,8 @@ def test_values_approach_the_exact_ones(task, name, discount):
     name, experiments.Setup('any', task=task), {'discount': discount}
   )
   values = exact.values(task.mdp, discount, task.tables.target)
-  assert error[-100:].mean() < 0.01 * np.mean(values**2)
+  # The best constant would be left with the whole spread.
+  assert error[-100:].mean() < 0.5 * support.spread(task, values)
 
 
 @pytest.mark.parametrize('runner', ['compiled', 'acme'])
@@ -135,15 +149,15 @@ def test_a_run_does_not_depend_on_those_beside_it(runner, short_hallway):
     ),
     *runs('replay_dyna', setup, {'step_size': 0.3, 'discount': 0.5}, [3]),
   ]
-  for run, together in zip(piece, pieces.run_piece(piece), strict=True):
+  for run, together in zip(piece, driving.drive(piece), strict=True):
     np.testing.assert_allclose(
-      together.score, pieces.run_piece([run])[0].score, atol=1e-6
+      together.score, driving.drive([run])[0].score, atol=1e-6
     )
 
 
 @pytest.mark.parametrize('runner', ['compiled', 'acme'])
 def test_a_step_budget_finishes_its_episode(runner):
-  (result,) = pieces.run_piece(
+  (result,) = driving.drive(
     runs('td', experiments.Setup(steps=7, runner=runner))
   )
   assert result.episode_length.tolist() == [5, 5]
@@ -166,12 +180,12 @@ def test_a_stopped_run_resumes_exactly(runner, tmp_path):
     {'step_size': 0.005},
   )
   path, shares = tmp_path / 'progress.npz', []
-  assert pieces.run_piece(piece, path, lambda share: not share) is None
-  (resumed,) = pieces.run_piece(
+  assert driving.drive(piece, path, lambda share: not share) is None
+  (resumed,) = driving.drive(
     piece, path, lambda share: shares.append(share) or True
   )
   assert shares[0] > 0
-  assert (resumed.score == pieces.run_piece(piece)[0].score).all()
+  assert (resumed.score == driving.drive(piece)[0].score).all()
 
 
 @pytest.mark.parametrize(

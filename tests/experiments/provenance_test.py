@@ -16,8 +16,8 @@ from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import td
 from acme_synthdyna.environments import tasks
 from acme_synthdyna.experiments import comparisons
-from acme_synthdyna.experiments import pieces
-from acme_synthdyna.experiments import provenance
+from acme_synthdyna.experiments.drivers import driving
+from acme_synthdyna.experiments.store import provenance
 from tests import support
 
 FILES = {
@@ -119,7 +119,7 @@ def test_a_worker_refuses_to_run_another_copy(edit, restarted):
   if not restarted:
     edit('shop/prices.py', '1000', '1')
   with pytest.raises(errors.StaleCodeError, match=r'shop/\w+\.py'):
-    pieces.run_piece(piece)
+    driving.drive(piece)
 
 
 @pytest.mark.slow

@@ -9,13 +9,13 @@ import pytest
 
 from acme_synthdyna import errors
 from acme_synthdyna import experiments
-from acme_synthdyna.experiments import store
-from acme_synthdyna.experiments import tuning
+from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.store import folders
 from tests import support
 
 
 def stamps(folder):
-  return {path: path.stat().st_mtime_ns for path in store.run_files(folder)}
+  return {path: path.stat().st_mtime_ns for path in folders.run_files(folder)}
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def folder(tmp_path, short_hallway):
 def test_the_summary_matches_curves_that_open_with_numpy_alone(tmp_path):
   experiments.run('td', experiments.Setup(episodes=700), tmp_path, seeds=[4])
   row = pd.read_csv(tmp_path / 'summary.csv').iloc[0]
-  scores = np.load(store.run_files(tmp_path)[0])['score']
+  scores = np.load(folders.run_files(tmp_path)[0])['score']
   assert row[:5].tolist() == ['td', 'hallway', 4, 'ok', 'mse']
   assert row['final'] == pytest.approx(scores[100:].mean())
   assert row['overall'] == pytest.approx(scores.mean()) and len(scores) == 700
@@ -68,21 +68,21 @@ def test_another_programs_summary_is_left_alone(tmp_path):
 
 def test_one_command_at_a_time(folder, short_hallway):
   with (
-    store.Store(folder),
+    folders.Store(folder),
     pytest.raises(errors.StorageError, match='Another command'),
   ):
     experiments.run('td', short_hallway, folder)
 
 
 def test_a_damaged_run_is_named(folder):
-  path = store.run_files(folder)[0]
+  path = folders.run_files(folder)[0]
   path.write_bytes(path.read_bytes()[:100])
   with pytest.raises(errors.StorageError, match=f'{path.name} is truncated'):
     experiments.load_results(folder)
 
 
 def test_a_newer_format_is_refused(folder, short_hallway):
-  manifest = folder / store.MANIFEST
+  manifest = folder / folders.MANIFEST
   manifest.write_text(
     manifest.read_text().replace('"format_version": 2', '"format_version": 99')
   )
@@ -146,7 +146,7 @@ def test_format_1_opens_and_is_extended_only_by_replacing_it(name, tmp_path):
 
 def test_format_1_winners_still_open():
   folder = support.ROOT / 'tests' / 'data' / 'format_1' / 'results'
-  assert tuning.read_winner(folder, 'hallway', 'td')['step_size'] == 0.3
+  assert tuned.read_winner(folder, 'hallway', 'td')['step_size'] == 0.3
 
 
 def test_overwriting_an_agent_keeps_the_others(folder, short_hallway):

@@ -5,9 +5,10 @@ import pytest
 
 from acme_synthdyna import errors
 from acme_synthdyna import experiments
-from acme_synthdyna.experiments import compiled
+from acme_synthdyna.experiments import overrides
 from acme_synthdyna.experiments import sweeps
-from acme_synthdyna.experiments import tuning
+from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.drivers import compiled
 
 SEEDS = {'seeds': range(2), 'tuning_seeds': range(10, 13)}
 
@@ -28,7 +29,7 @@ def test_picks_on_tuning_seeds_and_reports_on_fresh_ones(
   assert summary['seed'].tolist() == [0, 1]
   assert (tmp_path / 'sensitivity_hallway.pdf').exists()
   assert compiled._compile.cache_info().currsize == 1
-  assert tuning.read_winner(tmp_path, 'hallway', 'td')['step_size'] == 0.3
+  assert tuned.read_winner(tmp_path, 'hallway', 'td')['step_size'] == 0.3
 
 
 def test_a_wider_grid_supersedes_a_winner_at_the_edge(tmp_path, short_hallway):
@@ -89,7 +90,7 @@ def test_refuses_shared_seeds_and_endless_grids(tmp_path):
 
 
 def test_every_shipped_setting_is_a_point_of_its_built_in_grid():
-  for env, agents in tuning._shipped('tuned.json').items():
+  for env, agents in tuned._shipped('tuned.json').items():
     for agent, settings in agents.items():
       entry = sweeps._complete(experiments.Setup(env), experiments.Entry(agent))
       assert settings in [entry.settings | p for p in sweeps._points(entry)], (
@@ -101,7 +102,7 @@ def test_every_shipped_setting_is_a_point_of_its_built_in_grid():
 @pytest.mark.slow
 def test_the_shipped_step_size_can_be_derived_again(tmp_path):
   winner = experiments.sweep('td', 'hallway', tmp_path, seeds=[0]).winners['td']
-  assert winner.settings == tuning.tuned_settings(
+  assert winner.settings == tuned.tuned_settings(
     experiments.Setup(), experiments.Entry('td')
   )
 
@@ -121,7 +122,7 @@ CLEAN = 'discount = 0.5\n[td]\nstep_size = [0.001, "None"]\n'
 )
 def test_a_config_file_as_people_save_it(text, tmp_path):
   (tmp_path / 'grid.toml').write_bytes(text.encode())
-  assert tuning.read_config(tmp_path / 'grid.toml') == {
+  assert overrides.read_config(tmp_path / 'grid.toml') == {
     'discount': 0.5,
     'td.step_size': [0.001, None],
   }
@@ -129,7 +130,7 @@ def test_a_config_file_as_people_save_it(text, tmp_path):
 
 def test_flags_as_people_type_them():
   typed = ['a = 1e-3, .5,', 'b=[none,TRUE]', 'c=mlp', 'd=75_000']
-  assert tuning.parse_flags(typed, lists=True) == {
+  assert overrides.parse_flags(typed, lists=True) == {
     'a': [0.001, 0.5],
     'b': [None, True],
     'c': ['mlp'],
@@ -139,7 +140,7 @@ def test_flags_as_people_type_them():
 
 def test_a_setting_goes_to_the_agents_that_have_it():
   entries = [experiments.Entry('td'), experiments.Entry('td_lambda')]
-  plain, traced = tuning.assign(
+  plain, traced = overrides.assign(
     entries, {'td.step_size': 1, 'step_size': 2, 'trace_decay': [0, 1]}
   )
   assert (plain.settings, plain.grid) == ({'step_size': 1}, {})

@@ -88,7 +88,7 @@ def test_dqn_has_its_own_network_and_ends_with_its_parent(ending, tmp_path):
     assert os.readlink(f'{theirs}/ns/net') != os.readlink('/proc/self/ns/net')
     getattr(process, ending)()
     interruption_test.assert_all_end([child])
-    assert "Starting Acme's DQN" in process.communicate(timeout=20)[1]
+    assert 'Starting a child process' in process.communicate(timeout=20)[1]
   finally:
     process.kill()
 

@@ -1,10 +1,16 @@
 """The real commands, each in a process of its own."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from acme_synthdyna import experiments
 from acme_synthdyna.agents import registry
+from acme_synthdyna.benchmarks import baselines
+from acme_synthdyna.benchmarks import cases
+from acme_synthdyna.benchmarks import drivers
+from acme_synthdyna.benchmarks import timing
+from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.launchers import main
 from tests import support
 
@@ -101,8 +107,9 @@ def test_benchmark_times_both_drivers(tmp_path):
   assert support.launch('benchmark', *flags)[0] == 0
   table = pd.read_csv(tmp_path / 'benchmark.csv')
   assert table['baseline'].tolist() == ['jit(vmap(scan))', 'a call a step']
-  assert (table['ratio'] * table['steady_s']).tolist() == pytest.approx(
-    table['plain_steady_s'].tolist()
+  assert table[['runs', 'steps']].to_numpy().tolist() == [[2, 50], [1, 50]]
+  assert (table[['steady_s', 'plain_steady_s', 'compile_s', 'MiB']] > 0).all(
+    axis=None
   )
 
 
@@ -112,6 +119,19 @@ def test_benchmark_times_scaling(tmp_path):
   assert support.launch('benchmark', *flags)[0] == 0
   table = pd.read_csv(tmp_path / 'scaling.csv')
   assert table['change'].tolist() == ['10x steps', '10x runs']
-  assert (table['ratio'] * table['before_s']).tolist() == pytest.approx(
-    table['after_s'].tolist()
+  assert (table[['before_s', 'after_s']] > 0).all(axis=None)
+
+
+def test_a_ratio_is_the_baselines_time_over_ours():
+  case = cases.Case('td', runs=3, features=15, steps=100, settings={})
+  ours, plain = timing.Timing(9, 2, 1), timing.Timing(1, 10, 1)
+  row = drivers._row(case, 'plain', ours, plain)
+  assert (row['ratio'], row['steps_per_s']) == (5, 150)
+
+
+def test_the_plain_baseline_learns_as_much_as_we_do():
+  (run,) = cases.Case('td', 1, 15, 20_000, {}).make_runs()
+  plain = baselines.vmapped_scan(run, 20_000)(np.arange(4, dtype=np.uint32))
+  assert plain.mean() == pytest.approx(
+    driving.drive([run])[0].score.mean(), rel=0.15
   )

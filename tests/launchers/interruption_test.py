@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from acme_synthdyna.experiments import store
+from acme_synthdyna.experiments.store import folders
 from tests import support
 
 pytestmark = pytest.mark.slow
@@ -94,7 +94,7 @@ def assert_all_end(processes):
 
 
 def stamps(folder):
-  return {path: path.stat().st_mtime_ns for path in store.run_files(folder)}
+  return {path: path.stat().st_mtime_ns for path in folders.run_files(folder)}
 
 
 @pytest.fixture(scope='module')

@@ -3,10 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna.planning import memory as memory_lib
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import streams
 
 
 def test_keeps_the_latest_wanted_records_in_order():

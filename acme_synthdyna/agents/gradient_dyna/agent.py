@@ -15,7 +15,8 @@ from acme_synthdyna.agents.gradient_dyna import models
 from acme_synthdyna.agents.gradient_dyna import planners
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import search_control as search_lib
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.planning import step_rules
+from acme_synthdyna.runtime import products
 
 # Automatic steps, over the largest squared feature norm. They need not fall
 # with time, because the model has already averaged the noise away.
@@ -35,11 +36,12 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
   search_control: search_lib.SearchControl | None = None
 
   needs_discrete_actions = True
+  step_setting = 'model_step_size'
   sized_by = "planner to 'vector', model to 'mlp', or search_states"
 
   @property
-  def num_weights(self) -> int:
-    return self.problem.num_features
+  def num_outputs(self) -> int:
+    return 1
 
   @property
   def update_noise(self) -> algorithm.Noise:
@@ -47,8 +49,11 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
 
   @property
   def expectation_model(self) -> models.ExpectationModel:
-    build = self.model or models.MODELS[self.config.model]
-    return build(self.config, self.problem)
+    if self.model:
+      return self.model(self.config, self.problem)
+    return models.MODELS[self.config.model](
+      self.config, self.problem, self.step_size
+    )
 
   @property
   def _planner(self) -> planners.Planner:
@@ -83,7 +88,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
 
     unit = state.scale.feature_unit**2
     step_sizes = [
-      (state.step >= config.warm_up) * (auto / unit if size is None else size)
+      (state.step >= config.warm_up) * step_rules.given_or(size, auto / unit)
       for size, auto in (
         (config.step_size, _STEP),
         (config.auxiliary_step_size, _AUXILIARY_STEP),
@@ -116,28 +121,26 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     rewards, next_features = self.expectation_model.predict(
       state, start.features
     )
-    chances = start.target_probabilities
-    if not isinstance(self.config, config_lib.GradientDynaConfig):
-      values = self._look_ahead(state, rewards, next_features)
-      chances = policies.epsilon_greedy(values, 0)
-    elif self.config.sample_actions:
+    values = self._look_ahead(state, rewards, next_features)
+    chances = self.policy.target(values, start.target_probabilities)
+    if getattr(self.config, 'sample_actions', False):
       action = policies.choose(policies.cumulative(chances), draws[1])
       chances = jax.nn.one_hot(action, len(chances), dtype=jnp.float32)
     return types.Transition(
       features=start.features,
-      reward=value_updates.dot(chances, rewards),
+      reward=products.dot(chances, rewards),
       discount=1.0,
-      next_features=value_updates.dot(chances, next_features.T),
+      next_features=products.dot(chances, next_features.T),
     )
 
   def _look_ahead(
     self, state: algorithm.State, rewards: jax.Array, next_features: jax.Array
   ) -> jax.Array:
-    later = value_updates.dot(next_features, state.weights)
+    later = products.dot(next_features, state.weights)
     return rewards + self.config.discount * later
 
   def action_values(
-    self, state: algorithm.State, features: jax.Array
+    self, state: algorithm.State, features: types.Array
   ) -> jax.Array:
     return self._look_ahead(
       state, *self.expectation_model.predict(state, features)

@@ -1,6 +1,8 @@
 """Expectation models, learned online from each real transition."""
 
 import abc
+from collections.abc import Callable
+import dataclasses
 from typing import Any, Protocol
 
 import haiku as hk
@@ -13,7 +15,7 @@ from acme_synthdyna.agents.gradient_dyna import config as config_lib
 from acme_synthdyna.agents.gradient_dyna import networks
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import scale as scale_lib
-from acme_synthdyna.planning import step_sizes
+from acme_synthdyna.planning import step_rules
 
 # Adam's automatic step, as a multiple of a linear learner's.
 _ADAM_STEP = 0.01
@@ -29,44 +31,44 @@ class ExpectationModel(Protocol):
     """Returns `state.model` after one real transition."""
 
   def predict(
-    self, state: algorithm.State, features: jax.Array
+    self, state: algorithm.State, features: types.Array
   ) -> tuple[jax.Array, jax.Array]:
     """Returns [A] rewards, and [A, d] next features times their discount."""
 
 
+@dataclasses.dataclass
 class _Regression(abc.ABC):
   """A Haiku network, trained on the squared error for the action taken."""
 
-  def __init__(self, config: config_lib.Config, problem: types.Problem):
-    self._config = config
-    self._problem = problem
-    self._network: Any = hk.without_apply_rng(hk.transform(self._forward))
+  _config: config_lib.Config
+  _problem: types.Problem
+  _step_size: Callable[[algorithm.State, types.Transition], types.Scalar]
+
+  @property
+  def _network(self) -> Any:
+    return hk.without_apply_rng(hk.transform(self._forward))
 
   @abc.abstractmethod
   def _forward(self, features: jax.Array) -> jax.Array:
     """The network."""
 
   @abc.abstractmethod
-  def _optimizer(self) -> optax.GradientTransformation:
-    """The optimiser, with a step size of 1."""
+  def _optimizer(
+    self, step_size: Any, feature_unit: Any
+  ) -> optax.GradientTransformation:
+    """The optimiser, given the step rule's step."""
 
-  @abc.abstractmethod
-  def _automatic_step(
-    self, linear: jax.Array, scale: scale_lib.Scale
-  ) -> jax.Array:
-    """The step size where the config gives none, from a linear learner's."""
-
-  @abc.abstractmethod
-  def _units(self, scale: scale_lib.Scale) -> tuple[types.Array, types.Array]:
+  def _units(self, scale: scale_lib.Scale) -> tuple[types.Scalar, types.Scalar]:
     """The sizes of feature and reward that the network sees as 1."""
+    return 1, 1
 
   def init(self, key: jax.Array) -> tuple:
     features = jnp.zeros(self._problem.num_features, jnp.float32)
     params = self._network.init(key, features)
-    return params, self._optimizer().init(params)
+    return params, self._optimizer(1.0, 1.0).init(params)
 
   def predict(
-    self, state: algorithm.State, features: jax.Array
+    self, state: algorithm.State, features: types.Array
   ) -> tuple[jax.Array, jax.Array]:
     feature_unit, reward_unit = self._units(state.scale)
     table = self._network.apply(state.model[0], features / feature_unit)
@@ -91,14 +93,12 @@ class _Regression(abc.ABC):
       return jnp.sum(taken[:, None] * optax.l2_loss(table - target[None]))
 
     params, optimizer_state = state.model
-    updates, optimizer_state = self._optimizer().update(
+    optimizer = self._optimizer(
+      self._step_size(state, transition), feature_unit
+    )
+    updates, optimizer_state = optimizer.update(
       jax.grad(loss)(params), optimizer_state
     )
-    step_size: types.Array = self._config.model_step_size
-    if step_size is None:
-      linear = step_sizes.for_real_step(state, self._config, transition)
-      step_size = self._automatic_step(linear, state.scale)
-    updates = jax.tree_util.tree_map(lambda u: step_size * u, updates)
     return optax.apply_updates(params, updates), optimizer_state
 
 
@@ -108,16 +108,10 @@ class LinearModel(_Regression):
   def _forward(self, features: jax.Array) -> jax.Array:
     return networks.LinearNetwork(self._problem.num_actions)(features)
 
-  def _optimizer(self) -> optax.GradientTransformation:
-    return optax.sgd(1.0)
-
-  def _automatic_step(
-    self, linear: jax.Array, scale: scale_lib.Scale
-  ) -> jax.Array:
-    return linear
-
-  def _units(self, scale: scale_lib.Scale) -> tuple[types.Array, types.Array]:
-    return 1, 1
+  def _optimizer(
+    self, step_size: Any, feature_unit: Any
+  ) -> optax.GradientTransformation:
+    return optax.sgd(step_size)
 
 
 class MlpModel(_Regression):
@@ -128,15 +122,15 @@ class MlpModel(_Regression):
       self._problem.num_actions, self._config.hidden_units
     )(features)
 
-  def _optimizer(self) -> optax.GradientTransformation:
-    return optax.adam(1.0)
+  def _optimizer(
+    self, step_size: Any, feature_unit: Any
+  ) -> optax.GradientTransformation:
+    automatic = _ADAM_STEP * (step_size * feature_unit**2)
+    return optax.adam(
+      step_rules.given_or(self._config.model_step_size, automatic)
+    )
 
-  def _automatic_step(
-    self, linear: jax.Array, scale: scale_lib.Scale
-  ) -> jax.Array:
-    return _ADAM_STEP * (linear * scale.feature_unit**2)
-
-  def _units(self, scale: scale_lib.Scale) -> tuple[types.Array, types.Array]:
+  def _units(self, scale: scale_lib.Scale) -> tuple[types.Scalar, types.Scalar]:
     return scale.feature_unit, scale.reward_unit
 
 

@@ -9,10 +9,10 @@ import functools
 import haiku as hk
 import jax
 
-from acme_synthdyna.planning import layers
+from acme_synthdyna.runtime import products
 
 # These models learn from, and predict for, one state at a time.
-_Dense = functools.partial(layers.Dense, in_batch=False)
+_Dense = functools.partial(products.Dense, in_batch=False)
 
 
 class LinearNetwork(hk.Module):

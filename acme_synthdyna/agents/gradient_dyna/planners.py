@@ -7,11 +7,13 @@ error, E[delta phi]^T E[phi phi^T]^-1 E[delta phi], of Wan et al. (2019).
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 
 from acme_synthdyna import types
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 
 class Planner(NamedTuple):
@@ -31,18 +33,21 @@ def _matrix_update(
   weights: jax.Array,
   matrix: jax.Array,
   transition: types.Transition,
-  discount: types.Array,
-  step_size: types.Array,
-  auxiliary_step_size: types.Array,
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  auxiliary_step_size: types.Scalar,
 ) -> tuple[jax.Array, jax.Array]:
   """The paper's: V tracks E[(discount x - phi) phi^T] E[phi phi^T]^-1.
 
   `matrix` is V transposed, so that both of its uses run along rows.
   """
   features = transition.features
+  chex.assert_rank([weights, features, matrix], [1, 1, 2])
   error = value_updates.td_error(weights, transition, discount)
-  expected = value_updates.mix(features, matrix)
-  surprise = discount * transition.next_features - features - expected
+  expected = products.mix(features, matrix)
+  surprise = jnp.subtract(
+    discount * transition.next_features - features, expected
+  )
   return (
     weights - step_size * error * expected,
     matrix + jnp.outer(auxiliary_step_size * features, surprise),
@@ -53,14 +58,15 @@ def _vector_update(
   weights: jax.Array,
   vector: jax.Array,
   transition: types.Transition,
-  discount: types.Array,
-  step_size: types.Array,
-  auxiliary_step_size: types.Array,
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  auxiliary_step_size: types.Scalar,
 ) -> tuple[jax.Array, jax.Array]:
-  """As in GTD2: h tracks E[phi phi^T]^-1 E[delta phi]."""
+  """GTD2 (Sutton et al., 2009): h tracks E[phi phi^T]^-1 E[delta phi]."""
   features = transition.features
+  chex.assert_rank([weights, features, vector], 1)
   error = value_updates.td_error(weights, transition, discount)
-  expected = value_updates.dot(vector, features)
+  expected = products.dot(vector, features)
   direction = features - discount * transition.next_features
   return (
     weights + step_size * expected * direction,
@@ -72,9 +78,9 @@ def _td_update(
   weights: jax.Array,
   nothing: tuple,
   transition: types.Transition,
-  discount: types.Array,
-  step_size: types.Array,
-  _: types.Array,
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  _: types.Scalar,
 ) -> tuple[jax.Array, tuple]:
   return value_updates.td(weights, transition, discount, step_size), nothing
 

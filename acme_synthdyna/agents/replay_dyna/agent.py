@@ -11,17 +11,16 @@ from acme_synthdyna import types
 from acme_synthdyna.agents.replay_dyna import config as config_lib
 from acme_synthdyna.agents.replay_dyna import models
 from acme_synthdyna.planning import algorithm
-from acme_synthdyna.planning import step_sizes
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.planning import step_rules
 
 
 @dataclasses.dataclass(frozen=True)
-class SampleDyna(algorithm.Algorithm[config_lib.Config]):
+class SampleDyna(algorithm.TDAlgorithm[config_lib.Config]):
   """Applies one value update to a real transition, then to sampled ones."""
 
   model: Callable[[Any, types.Problem], models.SampleModel] = models.Replay
-  value_update: value_updates.ValueUpdate = value_updates.td
 
+  needs_linear_values = False
   sized_by = 'memory_capacity'
 
   @property
@@ -38,21 +37,17 @@ class SampleDyna(algorithm.Algorithm[config_lib.Config]):
     noise: algorithm.Noise,
   ) -> algorithm.State:
     config, model = self.config, self.model(self.config, self.problem)
-    step_size = step_sizes.for_real_step(
-      state, config, transition, config.step_size
-    )
-    weights = self.value_update(
-      state.weights, transition, config.discount, step_size
+    weights = self.learn(
+      state.weights, transition, self.step_size(state, transition)
     )
     model_state = model.observe(state.model, transition)
-    step_size = config.planning_step_size
-    if step_size is None:
-      step_size = step_sizes.usual(state, config, config.step_size)
+    step_size = step_rules.given_or(
+      config.planning_step_size, self.step_size(state)
+    )
 
-    def plan(weights: jax.Array, draw: jax.Array) -> tuple[jax.Array, None]:
-      sample = model.sample(model_state, draw)
-      return self.value_update(
-        weights, sample, config.discount, step_size
+    def plan(weights: types.Tree, draw: jax.Array) -> tuple[types.Tree, None]:
+      return self.learn(
+        weights, model.sample(model_state, draw), step_size
       ), None
 
     if config.planning_steps:

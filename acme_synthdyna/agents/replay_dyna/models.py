@@ -7,7 +7,6 @@ import jax
 from acme_synthdyna import types
 from acme_synthdyna.agents.replay_dyna import config as config_lib
 from acme_synthdyna.planning import memory
-from acme_synthdyna.planning import rows
 
 
 class SampleModel(Protocol):
@@ -28,9 +27,7 @@ class Replay:
 
   def __init__(self, config: config_lib.Config, problem: types.Problem):
     self._replay_terminal = config.replay_terminal
-    self._memory = memory.Memory(
-      rows.blank_transition(problem), config.memory_capacity
-    )
+    self._memory = memory.Memory(problem.blank(), config.memory_capacity)
 
   def init(self) -> memory.MemoryState:
     return self._memory.init()

@@ -9,16 +9,15 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from acme_synthdyna import streams
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
 from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.agents.synthdyna import networks
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import memory as memory_lib
-from acme_synthdyna.planning import rows
-from acme_synthdyna.planning import step_sizes
+from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import streams
 
 ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
 Generator = Callable[[jax.Array, networks.Moment], types.Transition]
@@ -35,18 +34,16 @@ class Model(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class SyntheticDyna(algorithm.Algorithm[ConfigT]):
+class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
   """Plans with generated transitions, and trains the generator to be useful.
 
   Attributes:
     generator: builds a Haiku module from the config; see `networks`.
     meta_loss: trains it. If None, it is the one that the config names.
-    value_update: learns from real transitions.
   """
 
   generator: Callable[[Any], Generator] = networks.NoiseGenerator
   meta_loss: losses.MetaLoss | None = None
-  value_update: value_updates.ValueUpdate = value_updates.td
 
   sized_by = 'memory_capacity, batch_size or window'
 
@@ -74,6 +71,10 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
     updates = config.batch_size * config.window * (config.planning_steps + 2)
     width = self.num_weights + config.hidden_units + self._noise_size
     return updates * width if self.train_period else 0
+
+  @property
+  def num_weights(self) -> int:
+    return self.num_outputs * self.problem.num_features
 
   @property
   def _noise_size(self) -> int:
@@ -104,9 +105,7 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
     return optax.adamw(learning_rate, weight_decay=config.weight_decay)
 
   def _blank_moment(self, weights: jax.Array) -> networks.Moment:
-    blank = jax.tree_util.tree_map(
-      jnp.asarray, rows.blank_transition(self.problem)
-    )
+    blank = jax.tree_util.tree_map(jnp.asarray, self.problem.blank())
     return networks.Moment(weights, blank, jnp.float32(0))
 
   def _shape_noise(self, normal: jax.Array | None, *lead: int) -> jax.Array:
@@ -196,12 +195,10 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
   def _learn(
     self, state: algorithm.State, weights: jax.Array, real: types.Transition
   ) -> networks.Moment:
-    config, discount = self.config, self.config.discount
-    step_size = step_sizes.for_real_step(state, config, real, config.step_size)
     return networks.Moment(
-      self.value_update(weights, real, discount, step_size),
+      self.learn(weights, real, self.step_size(state, real)),
       real,
-      real.ratio * value_updates.td_error(weights, real, discount),
+      real.ratio * self.td_error(weights, real),
     )
 
   def _vary(self, starts: networks.Moment) -> networks.Moment:
@@ -210,37 +207,41 @@ class SyntheticDyna(algorithm.Algorithm[ConfigT]):
 
   def _planning_steps(
     self, state: algorithm.State
-  ) -> tuple[types.Array, types.Array]:
+  ) -> tuple[types.Scalar, types.Scalar]:
     """The step sizes beta and zeta."""
-    outer: types.Array = self.config.planning_step_size
-    inner = outer
-    if outer is None:
-      outer, inner = self._automatic_planning_steps(state)
-    chosen = self.config.inner_step_size
-    return outer, inner if chosen is None else chosen
+    outer, inner = (
+      step_rules.given_or(self.config.planning_step_size, automatic)
+      for automatic in self._automatic_planning_steps(state)
+    )
+    return outer, step_rules.given_or(self.config.inner_step_size, inner)
 
   def _automatic_planning_steps(
     self, state: algorithm.State
-  ) -> tuple[jax.Array, jax.Array]:
+  ) -> tuple[types.Scalar, types.Scalar]:
     # The one-step loss pulls towards the values of the stored past. At full
     # strength that outweighs a falling real step, and the values stay too low.
-    real = step_sizes.usual(state, self.config, self.config.step_size)
-    return real / 10, _PLANNING_STEP / state.scale.feature_unit**2
+    return self.step_size(
+      state
+    ) / 10, _PLANNING_STEP / state.scale.feature_unit**2
 
   def _plan(
     self,
     weights: jax.Array,
     synthetic: types.Transition,
-    step_size: types.Array,
+    step_size: types.Scalar,
   ) -> jax.Array:
     bounded = self.config.bound_planning
-    update = value_updates.bounded_td if bounded else value_updates.td
+    update: Any = value_updates.bounded_td if bounded else value_updates.td
+    # A generator's action picks a block, where its features are for just one.
+    actions = jnp.broadcast_to(synthetic.action, jnp.shape(synthetic.reward))
 
     def step(weights: jax.Array, fields: tuple) -> tuple[jax.Array, None]:
-      one = types.Transition(*fields)
-      return update(weights, one, self.config.discount, step_size), None
+      one, discount = types.Transition(*fields), self.config.discount
+      return update(
+        weights, one, discount, step_size, backup=self.policy.backup
+      ), None
 
-    return jax.lax.scan(step, weights, synthetic[:4])[0]
+    return jax.lax.scan(step, weights, (*synthetic[:4], actions))[0]
 
 
 def _rescale(
@@ -267,6 +268,6 @@ class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
 
   def _automatic_planning_steps(
     self, state: algorithm.State
-  ) -> tuple[jax.Array, jax.Array]:
+  ) -> tuple[types.Scalar, types.Scalar]:
     step_size = _PLANNING_STEP / state.scale.feature_unit**2
     return step_size, step_size

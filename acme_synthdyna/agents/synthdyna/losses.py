@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import chex
 import jax
 import jax.numpy as jnp
 import rlax
@@ -23,7 +24,7 @@ class Rehearsal(NamedTuple):
     largest_ratio: the largest importance ratio seen.
   """
 
-  plan: Callable[[networks.Moment, types.Array], jax.Array]
+  plan: Callable[[networks.Moment, types.Scalar], jax.Array]
   learn: Callable[[jax.Array, types.Transition], networks.Moment]
   config: config_lib.Config
   largest_ratio: jax.Array
@@ -50,6 +51,7 @@ def one_step(
 
   The target uses the stored weights, so that the generator cannot move it.
   """
+  chex.assert_rank([start.weights, steps.features], [1, 2])
   real = jax.tree_util.tree_map(lambda x: x[0], steps)
   later = value_updates.state_value(start.weights, real.next_features)
   target = real.reward + rehearsal.config.discount * real.discount * later
@@ -61,6 +63,7 @@ def window(
   rehearsal: Rehearsal, start: networks.Moment, steps: types.Transition
 ) -> jax.Array:
   """Ours: relives the window, and scores predictions by lambda-returns."""
+  chex.assert_rank([start.weights, steps.features], [1, 2])
 
   def relive(moment: networks.Moment, inputs: tuple) -> tuple:
     index, real = inputs
@@ -73,10 +76,10 @@ def window(
   predictions: jax.Array
   later: jax.Array
   _, (predictions, later) = jax.lax.scan(
-    relive, start, (jnp.arange(len(steps.reward)), steps)
+    relive, start, (jnp.arange(len(steps.features)), steps)
   )
   # A return runs on only within an episode, and as far as the target agrees.
-  runs_on = ~steps.first * steps.ratio / rehearsal.largest_ratio
+  runs_on = jnp.logical_not(steps.first) * steps.ratio / rehearsal.largest_ratio
   returns = rlax.lambda_returns(
     steps.reward,
     rehearsal.config.discount * steps.discount,

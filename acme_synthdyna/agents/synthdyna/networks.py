@@ -11,8 +11,8 @@ import jax.numpy as jnp
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
-from acme_synthdyna.planning import layers
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 # At the usual scale, an untrained generator's updates often diverge.
 _OUTPUT_SCALE = 0.1
@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 
   weights: jax.Array
   transition: types.Transition
-  td_error: jax.Array
+  td_error: types.Array
 
 
 class NoiseGenerator(hk.Module):
@@ -42,8 +42,8 @@ class NoiseGenerator(hk.Module):
   def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
     """Maps [k, noise_size] noise to k transitions; `moment` gives sizes."""
     size = len(moment.weights)
-    hidden = jax.nn.relu(layers.Dense(self._hidden_units)(noise))
-    outputs = layers.Dense(
+    hidden = jax.nn.relu(products.Dense(self._hidden_units)(noise))
+    outputs = products.Dense(
       size + 1 + len(moment.transition.features), _OUTPUT_SCALE
     )(hidden)
     return types.Transition(
@@ -75,8 +75,8 @@ class ContextualGenerator(hk.Module):
       [count, size],
       init=hk.initializers.RandomNormal(0.25 / size**0.5),
     )
-    lengths = jnp.sqrt(value_updates.dot(directions, directions) + 1e-6)
-    values = value_updates.dot(directions, weights) / lengths
+    lengths = jnp.sqrt(products.dot(directions, directions) + 1e-6)
+    values = products.dot(directions, weights) / lengths
     update = error * value_updates.active_features(weights, real)
     context = config.context * jnp.concatenate(
       [
@@ -86,10 +86,10 @@ class ContextualGenerator(hk.Module):
       ]
     )
     # Weights start at one size for any number of features, as the gains do.
-    layer = layers.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
+    layer = products.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
     thresholds = jnp.linspace(-0.5, 0.5, config.hidden_units, dtype=jnp.float32)
     hidden = jnp.tanh(layer(context) + thresholds)
-    outputs = layers.Dense(2 * count, _OUTPUT_SCALE)(hidden)
+    outputs = products.Dense(2 * count, _OUTPUT_SCALE)(hidden)
     targets, gates = outputs[:count], 4 * jax.nn.sigmoid(outputs[count:] - 1)
     return types.Transition(
       features=gates[:, None] * directions,

@@ -9,8 +9,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import step_sizes
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -43,10 +42,10 @@ class Forgetful(algorithm.Algorithm[ForgetfulLSTDConfig]):
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    dot, config, features = value_updates.dot, self.config, transition.features
+    dot, config, features = products.dot, self.config, transition.features
     a, b, trace = state.memory
     discount = config.discount * transition.discount
-    step_size = step_sizes.usual(state, config, config.step_size)
+    step_size = self.step_size(state, transition)
     if config.step_size is None:
       step_size /= 3  # Each step counts in full, so less is needed.
     forget = step_size * transition.ratio * features
@@ -54,8 +53,8 @@ class Forgetful(algorithm.Algorithm[ForgetfulLSTDConfig]):
     trace = transition.ratio * jnp.where(transition.first, 0, trace)
     trace += (1 - dot(trace, features)) * forget
     a += jnp.outer(
-      trace, features - discount * transition.next_features
-    ) - jnp.outer(forget, value_updates.mix(features, a))
+      trace, jnp.subtract(features, discount * transition.next_features)
+    ) - jnp.outer(forget, products.mix(features, a))
     b += transition.reward * trace - dot(b, features) * forget
     weights = jax.lax.fori_loop(
       0, config.iterations, lambda _, w: w + b - dot(a, w), state.weights

@@ -6,8 +6,6 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import step_sizes
-from acme_synthdyna.planning import value_updates
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,10 +19,10 @@ class QLearningConfig(settings.ControlConfig, settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class OneStep(algorithm.Algorithm[settings.StepConfig]):
+class OneStep(algorithm.TDAlgorithm[settings.StepConfig]):
   """One value update for each real transition."""
 
-  value_update: value_updates.ValueUpdate = value_updates.td
+  needs_linear_values = False
 
   def update(
     self,
@@ -32,13 +30,10 @@ class OneStep(algorithm.Algorithm[settings.StepConfig]):
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    step_size = step_sizes.for_real_step(
-      state, self.config, transition, self.config.step_size
+    step_size = self.step_size(state, transition)
+    return state._replace(
+      weights=self.learn(state.weights, transition, step_size)
     )
-    weights = self.value_update(
-      state.weights, transition, self.config.discount, step_size
-    )
-    return state._replace(weights=weights)
 
 
 class TD(components.Agent):

@@ -9,8 +9,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import step_sizes
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,7 +27,7 @@ class TDRCConfig(settings.StepConfig):
 
 @dataclasses.dataclass(frozen=True)
 class RegularizedCorrections(algorithm.Algorithm[TDRCConfig]):
-  """TD(0), less a correction learned by regression on its own errors."""
+  """TD(0), less a learned correction (Ghiassian et al., 2020, section 3)."""
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     return jnp.zeros_like(weights), ()
@@ -40,11 +39,9 @@ class RegularizedCorrections(algorithm.Algorithm[TDRCConfig]):
     noise: algorithm.Noise,
   ) -> algorithm.State:
     config, features, ratio = self.config, transition.features, transition.ratio
-    step_size = step_sizes.usual(state, config, config.step_size)
-    error = ratio * value_updates.td_error(
-      state.weights, transition, config.discount
-    )
-    expected_error = value_updates.dot(state.memory, features)
+    step_size = self.step_size(state, transition)
+    error = ratio * self.td_error(state.weights, transition)
+    expected_error = products.dot(state.memory, features)
     bootstrap = config.discount * transition.discount * transition.next_features
     weights = state.weights + step_size * (
       error * features - ratio * expected_error * bootstrap

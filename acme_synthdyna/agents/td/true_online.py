@@ -9,8 +9,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import step_sizes
-from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,14 +40,12 @@ class TrueOnline(algorithm.Algorithm[TDLambdaConfig]):
     config, features, ratio = self.config, transition.features, transition.ratio
     inherited, previous_weights = state.memory
     inherited = ratio * jnp.where(transition.first, 0, inherited)
-    direction = (
-      step_sizes.usual(state, config, config.step_size) * ratio * features
-    )
-    overlap = value_updates.dot(inherited, features)
+    direction = self.step_size(state, transition) * ratio * features
+    overlap = products.dot(inherited, features)
     trace = inherited + (1 - overlap) * direction
 
-    error = value_updates.td_error(state.weights, transition, config.discount)
-    drift = value_updates.dot(state.weights - previous_weights, features)
+    error = self.td_error(state.weights, transition)
+    drift = products.dot(state.weights - previous_weights, features)
     weights = state.weights + error * trace + drift * (trace - direction)
     decay = config.trace_decay * config.discount * transition.discount
     return state._replace(

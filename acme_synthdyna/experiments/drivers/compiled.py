@@ -1,0 +1,255 @@
+"""The compiled driver: a finite task and its learner in one XLA loop.
+
+On a CPU each run has a call, and a thread, of its own. On a GPU many runs share
+a call under `vmap`.
+"""
+
+from collections.abc import Callable
+from concurrent import futures
+import functools
+import math
+import time
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from acme_synthdyna import types
+from acme_synthdyna.experiments import metrics
+from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments.drivers import base
+from acme_synthdyna.experiments.drivers import experience
+from acme_synthdyna.planning import loop
+from acme_synthdyna.runtime import streams
+from acme_synthdyna.runtime import xla
+
+# A round of calls grows until it takes this long, and no longer, so that a
+# request to stop is soon heard.
+_ROUND_SECONDS, _BATCHED_ROUND_SECONDS = 0.5, 5.0
+# The host takes the calls' results this many steps of all runs at a time.
+_TRANSFER_STEPS = 2**26
+# Steps past a run's end are ignored, and cost less than another round.
+_SPARE_STEPS = 16
+# Every run in a batch shares its step count, so the schedule stays a branch.
+_STATE_AXES: Any = loop.State._make(
+  None if name == 'step' else 0 for name in loop.State._fields
+)
+
+
+def block_size(algorithm: loop.Algorithm) -> int:
+  """The steps in one call: few enough for their draws to stay in cache."""
+  fitting = 2**16 // (8 + loop.floats_per_step(algorithm))
+  return min(max(2 ** int(math.log2(fitting or 1)), 64), 4096)
+
+
+@functools.lru_cache(maxsize=256)
+def bytes_per_run(algorithm: loop.Algorithm) -> int:
+  """An estimate of the device memory that a run takes."""
+  block = 12 * block_size(algorithm) * (16 + loop.floats_per_step(algorithm))
+  return int(1.1 * loop.state_bytes(algorithm)) + block + 2**17
+
+
+class _Carry(NamedTuple):
+  state: loop.State
+  episode: experience.Episode
+  total: jax.Array  # Of the metric's terms, in the episode under way.
+
+
+class _Inputs(NamedTuple):
+  """What differs between the runs of a batch."""
+
+  settings: types.Array
+  seed: types.Scalar
+  true_values: types.Array
+
+
+def _score(
+  metric: metrics.Metric, steps: loop.Steps, count: types.Scalar, before: _Carry
+) -> tuple[jax.Array, jax.Array]:
+  """[3, size] lengths, scores and cuts of ended episodes, and the next total.
+
+  Rows past the last such episode have length 0.
+  """
+  size = len(steps.last)
+  taken = jnp.arange(size) < count
+  terms = jnp.where(
+    jnp.isnan(steps.next_prediction), jnp.nan, metric.terms(steps)
+  )
+  ended = jnp.cumsum(steps.last)
+  # The carried total goes first, so that a sum's order is the same however the
+  # steps fall into calls.
+  carried = jnp.stack([jnp.float32(before.episode.age), before.total, 0])
+  added = jnp.where(
+    taken[:, None],
+    jnp.stack([jnp.ones_like(terms), terms, jnp.float32(steps.facts.cut)], 1),
+    0,
+  )
+  lengths, totals, cuts = jax.ops.segment_sum(
+    jnp.vstack([carried, added]),
+    jnp.append(0, ended - steps.last),
+    size + 1,
+    indices_are_sorted=True,
+  ).T
+  scores = totals / jnp.maximum(lengths, 1) if metric.is_mean else totals
+  lengths = jnp.where(jnp.arange(size + 1) < ended[-1], lengths, 0)
+  return jnp.stack([lengths, scores, cuts])[:, :size], totals[ended[-1]]
+
+
+@functools.lru_cache(maxsize=64)
+def _compile(
+  key: loop.Algorithm,
+  metric: metrics.Metric,
+  batched: bool,
+) -> tuple[Callable, Callable]:
+  size = block_size(key)
+  layout = loop.steps_layout(metric.probe, metrics.Facts())
+
+  def init(
+    inputs: _Inputs, tables: experience.Tables, weights: jax.Array
+  ) -> _Carry:
+    state = loop.init(key.with_traced(inputs.settings), inputs.seed, weights)
+    return _Carry(state, experience.first(tables), jnp.float32(0))
+
+  def interact(
+    before: tuple[loop.State, experience.Episode],
+    inputs: _Inputs,
+    tables: experience.Tables,
+    count: types.Scalar,
+  ) -> tuple[loop.State, experience.Episode, jax.Array]:
+    state, world = before
+    algorithm = key.with_traced(inputs.settings)
+    source = experience.source(
+      algorithm, tables, inputs.true_values, state, world, size
+    )
+    return loop.interact(
+      algorithm,
+      state,
+      source=source,
+      world=world,
+      size=size,
+      count=count,
+      probe=metric.probe,
+      facts=metrics.Facts(),
+    )
+
+  def advance(
+    carry: _Carry,
+    inputs: _Inputs,
+    tables: experience.Tables,
+    count: types.Scalar,
+  ) -> tuple[_Carry, jax.Array]:
+    if batched:
+      # A GPU would ask the host at every step if a varying count is reached.
+      count = size
+      state, world, rows = interact(carry[:2], inputs, tables, count)
+    else:
+      state, world, rows = xla.fused(interact, carry[:2], inputs, tables, count)
+    episodes, total = _score(metric, layout.unpack(rows), count, carry)
+    return _Carry(state, world, total), episodes
+
+  if not batched:
+    return jax.jit(init), xla.jit(advance, donate_argnums=0)
+  axes = _Carry._make([_STATE_AXES, 0, 0])
+  return (
+    jax.jit(jax.vmap(init, (0, None, None), axes)),
+    jax.jit(
+      jax.vmap(advance, (axes, 0, None, None), (axes, 0)), donate_argnums=0
+    ),
+  )
+
+
+_tabulate = functools.lru_cache(maxsize=16)(experience.tabulate)
+
+
+class CompiledDriver(base.Driver):
+  """Drives runs that share a task, a metric and their shapes."""
+
+  @classmethod
+  def needs(cls, run: runs_lib.Run) -> base.Needs:
+    key, task = run.wiring().split[0], run.setup.load()
+    loop.initial_weights(key, run.initial_weights)
+    return base.Needs(
+      bytes_per_run(key),
+      is_foreign=False,
+      can_save=True,
+      shared=(
+        run.setup,
+        key,
+        metrics.build(run.metric, task, run.config.discount),
+      ),
+      on_device=True,
+      effort=key.train_floats,
+    )
+
+  def __init__(self, runs: base.Runs):
+    super().__init__(runs)
+    first, batched = runs[0], len(runs) > 1
+    task, key = first.setup.load(), first.wiring().split[0]
+    metric = metrics.build(first.metric, task, first.config.discount)
+    self._block = block_size(key)
+    self._round = self._block * (16 if batched else 1)
+    self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
+    self._tables = _tabulate(task)
+    init, self._advance = _compile(key, metric, batched)
+    inputs = [
+      _Inputs(
+        run.wiring().split[1],
+        np.uint32(run.seed),
+        metrics.known_values(first.metric, task, run.config.discount),
+      )
+      for run in runs
+    ]
+    stacked = _Inputs(*map(np.array, zip(*inputs, strict=True)))
+    self._inputs = jax.device_put(stacked if batched else inputs[0])
+    weights = loop.initial_weights(key, first.initial_weights)
+    with streams.fixed_key_settings():
+      self._carry = init(self._inputs, self._tables, weights)
+
+  def advance(self) -> None:
+    wanted = max(curve.steps_left() for curve in self.curves)
+    total = min(wanted + _SPARE_STEPS, self._round)
+    counts = np.minimum(
+      np.arange(total, 0, -self._block, dtype=np.int32), self._block
+    )
+    calls = max(_TRANSFER_STEPS // (len(self.curves) * self._block), 1)
+    started = time.monotonic()
+    # The host reads one stretch of results while the device makes the next.
+    with futures.ThreadPoolExecutor(1) as host:
+      reading = [
+        host.submit(self._read, list(map(self._call, counts[i : i + calls])))
+        for i in range(0, len(counts), calls)
+      ]
+    for future in reading:
+      future.result()
+    pace = total / (time.monotonic() - started)
+    self._round = self._block * math.ceil(
+      min(pace * self._round_seconds / self._block, 256)
+    )
+
+  def _call(self, count: np.int32) -> jax.Array:
+    self._carry, episodes = self._advance(
+      self._carry, self._inputs, self._tables, count
+    )
+    return episodes
+
+  def _read(self, blocks: list[jax.Array]) -> None:
+    arrays = [
+      np.asarray(block).reshape(len(self.curves), 3, -1) for block in blocks
+    ]
+    # Episodes come first in each block, so most of the padding can go at once.
+    arrays = [a[..., : np.count_nonzero(a[:, 0].max(0))] for a in arrays]
+    for curve, (lengths, scores, cuts) in zip(
+      self.curves, np.concatenate(arrays, axis=2), strict=True
+    ):
+      ended = lengths > 0
+      curve.extend(lengths[ended].astype(int), scores[ended], cuts[ended] > 0)
+
+  def save(self) -> Any:
+    return self._carry
+
+  def restore(self, state: Any) -> None:
+    self._carry = jax.tree_util.tree_map(jnp.array, state)
+
+  def close(self) -> None:
+    self._carry = None

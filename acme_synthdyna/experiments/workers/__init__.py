@@ -1,0 +1,1 @@
+"""Where runs are done: this machine's threads or processes, or a cluster."""

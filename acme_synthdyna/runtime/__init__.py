@@ -1,0 +1,1 @@
+"""How programs are made fast, random streams, and the care of processes."""

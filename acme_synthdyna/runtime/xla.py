@@ -1,0 +1,99 @@
+"""Asks XLA for what makes long chains of small operations fast on a CPU.
+
+None of it changes a global setting, or a result beyond rounding. It leans on
+XLA's internals, so only the releases on which it has been tested are asked.
+"""
+
+from collections.abc import Callable
+import functools
+import os
+import re
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from packaging import version
+
+# The one switch. Without tricks, every program is plain `jit` of plain JAX.
+TRICKS = os.environ.get('SYNTHDYNA_PLAIN') != '1'
+_FIRST_UNTESTED = 0, 13
+# These need XLA's runtime, or are slow without its matrix library.
+_UNFUSIBLE = re.compile(
+  r'stablehlo\.(custom_call|scatter|sort|fft|convolution|cholesky|rng'
+  r'|triangular_solve|select_and_scatter|infeed|outfeed)|chlo\.top_k'
+  r'|dot_general.*: \(tensor<(\d+x){2,}f32>, tensor<(\d+x){2,}f32>\)'
+  r'|dot_general.*x(?!f32)[a-z]'
+)
+
+
+def _is_cpu_since(*release: int) -> bool:
+  installed = version.parse(jax.__version__).release
+  is_tested = release <= installed < _FIRST_UNTESTED
+  return TRICKS and is_tested and jax.default_backend() == 'cpu'
+
+
+def jit(function: Callable[..., Any], **keywords: Any) -> Any:
+  """`jax.jit` for a program that keeps to one thread, and may use `fused`."""
+  options: dict[str, Any] = {}
+  if _is_cpu_since(0, 6):
+    options['xla_cpu_enable_concurrency_optimized_scheduler'] = False
+  if _is_cpu_since(0, 6) and not _is_cpu_since(0, 7):
+    # The last release whose older runtime compiles a whole program as one.
+    options['xla_cpu_use_thunk_runtime'] = False
+  if _is_cpu_since(0, 10):
+    # A call into YNNPACK cannot be part of a fused kernel.
+    options['xla_cpu_experimental_ynn_fusion_type'] = ''
+    # A long sum vectorises better whole than as a tree of short ones.
+    options['xla_disable_hlo_passes'] = 'tree_reduction_rewriter'
+    # Level 3 unrolls short rows, and then gathers across them.
+    options['xla_backend_optimization_level'] = 2
+  if options:
+    keywords['compiler_options'] = options
+  return jax.jit(function, **keywords)
+
+
+def fused(function: Callable[..., Any], carry: Any, *inputs: Any) -> Any:
+  """Calls `function` as one kernel, not one for each operation, if XLA can.
+
+  Args:
+    function: pure, with no traced values in its closure. Call this under `jit`.
+    carry: its first argument, which goes through a loop into the result.
+    *inputs: its other arguments.
+
+  Returns:
+    Its result.
+  """
+  arrays = jax.tree_util.tree_leaves((carry, inputs))
+  # XLA aborts on a kernel with an argument that is empty, or never read.
+  if not _is_cpu_since(0, 10) or not all(map(jnp.size, arrays)):
+    return function(carry, *inputs)
+  from jax.experimental import xla_metadata
+
+  @jax.jit
+  def call(carry: Any, inputs: tuple) -> tuple:
+    result = function(carry, *inputs)
+    leaves = jax.tree_util.tree_leaves((inputs, result))
+    return result, [x.ravel()[:1] for x in leaves]
+
+  result, read = call(carry, inputs)
+  shapes = jax.eval_shape(lambda: (carry, inputs))
+  if _UNFUSIBLE.search(call.lower(*shapes).as_text()):
+    return result
+  read[0] = xla_metadata.set_xla_metadata(
+    read[0], xla_cpu_small_call='true', inlineable='false'
+  )
+  return jax.lax.optimization_barrier((result, read))[0]
+
+
+@functools.cache
+def prompt_device() -> Any:
+  """A CPU device that computes in the caller's thread; or None, the default.
+
+  Handing a small call to another thread costs more than the call itself.
+  """
+  if not _is_cpu_since(0, 6):
+    return None
+  from jaxlib import xla_client
+
+  client: Any = xla_client.make_cpu_client(asynchronous=False)
+  return client.devices()[0]
