@@ -36,12 +36,12 @@ class Linear:
 
   def apply(self, weights: jax.Array, features: types.Array) -> jax.Array:
     chex.assert_rank([weights, features], 1)
-    return products.dot(weights.reshape(-1, len(features)), features)
+    return products.block_dots(weights, features)
 
   def update(
     self, weights: jax.Array, features: types.Array, amounts: jax.Array
   ) -> jax.Array:
-    return weights + jnp.outer(amounts, jnp.asarray(features)).ravel()
+    return weights + products.blocks(amounts, features)
 
 
 LINEAR = Linear()

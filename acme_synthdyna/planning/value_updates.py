@@ -41,15 +41,17 @@ def state_value(weights: jax.Array, features: types.Array) -> jax.Array:
 
 def _taken(values: jax.Array, action: types.Scalar) -> jax.Array:
   """[outputs] 1 for the action's output, or for the only one."""
-  index = jnp.uint32(action) % len(values)
-  return jax.nn.one_hot(index, len(values), dtype=values.dtype)
+  return jax.nn.one_hot(
+    action if len(values) > 1 else 0, len(values), dtype='f4'
+  )
 
 
 def active_features(
   weights: jax.Array, transition: types.Transition
 ) -> jax.Array:
   """The transition's features, placed in its action's block of the weights."""
-  return jax.grad(prediction)(weights, transition)
+  taken = _taken(LINEAR.apply(weights, transition.features), transition.action)
+  return products.blocks(taken, transition.features)
 
 
 def prediction(

@@ -11,9 +11,29 @@ from acme_synthdyna.runtime import xla
 _SMALL_MATRIX, _SMALL_MATRIX_IN_BATCH = 512, 2_048
 
 
+def _times(*pair: types.Array) -> jax.Array:
+  """Their product, with the ranks matched as strict rank promotion asks."""
+  rank = max(map(jnp.ndim, pair))
+  return jnp.multiply(*(jax.lax.broadcast_to_rank(x, rank) for x in pair))
+
+
 def dot(left: types.Array, right: types.Array) -> jax.Array:
   """[...] inner products over the last axis of [..., n] arrays."""
-  return jnp.multiply(*jnp.broadcast_arrays(left, right)).sum(-1)
+  return _times(left, right).sum(-1)
+
+
+def block_dots(flat: types.Array, vector: types.Array) -> jax.Array:
+  """[m] the product of an [n] vector with each block of an [m * n] one."""
+  if xla.TRICKS and flat.shape == vector.shape:  # An axis of 1 slows a batch.
+    return dot(flat, vector)[None]
+  return dot(flat.reshape(-1, len(vector)), vector)
+
+
+def blocks(amounts: types.Array, vector: types.Array) -> jax.Array:
+  """[m * n] an [n] vector times each of [m] amounts."""
+  if xla.TRICKS and len(amounts) == 1:
+    return jnp.multiply(amounts[0], vector)
+  return _times(amounts[:, None], vector).ravel()
 
 
 def mix(
@@ -22,7 +42,7 @@ def mix(
   """[..., n] amounts times [n, m] rows."""
   small = _SMALL_MATRIX_IN_BATCH if in_batch else _SMALL_MATRIX
   if xla.TRICKS and rows.size <= small:
-    return jnp.multiply(*jnp.broadcast_arrays(amounts[..., None], rows)).sum(-2)
+    return _times(amounts[..., None], rows).sum(-2)
   return jnp.matmul(amounts, rows, precision='highest')
 
 
@@ -59,5 +79,5 @@ class Dense(hk.Module):
     outputs = mix(inputs, weights, self._in_batch)
     if self._with_bias:
       bias = hk.get_parameter('b', [self._size], init=jnp.zeros)
-      outputs += jnp.broadcast_to(bias, outputs.shape)
+      outputs += jax.lax.broadcast_to_rank(bias, outputs.ndim)
     return outputs
