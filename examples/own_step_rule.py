@@ -15,14 +15,15 @@ class OneOverVisits:
   def __init__(self, config, problem):
     self.size = problem.num_features
 
-  def init(self, weights):
+  def init(self, learner):
     return jnp.zeros(self.size)
 
-  def update(self, visits, real, td_error):
-    return visits + real.features
+  def update(self, visits, learner, lesson):
+    visits += lesson.real.features
+    return visits, lesson.learn(learner, self.step(visits, lesson.scale))
 
-  def step_size(self, visits, scale, step, real):
-    return 1 / (visits @ real.features) if real else 0.0
+  def step(self, visits, scale):
+    return lambda transition: 1 / (visits @ transition.features)
 
 
 PRESET = presets.Preset(td.TD, parts={'step_rule': OneOverVisits})

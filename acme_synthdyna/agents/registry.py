@@ -5,6 +5,7 @@ _HERE = 'acme_synthdyna.agents'
 AGENTS = {
   'td': f'{_HERE}.td.presets:TD',
   'td_lambda': f'{_HERE}.td.presets:TD_LAMBDA',
+  'swift_td': f'{_HERE}.td.presets:SWIFT',
   'tdrc': f'{_HERE}.td.presets:TDRC',
   'forgetful_lstd': f'{_HERE}.td.presets:FORGETFUL_LSTD',
   'replay_dyna': f'{_HERE}.replay_dyna.presets:REPLAY',

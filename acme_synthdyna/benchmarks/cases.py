@@ -13,6 +13,7 @@ from acme_synthdyna.planning import settings as settings_lib
 _LEFT_OUT = (
   'bayes_filter',
   'random',
+  'swift_td',
   'acme_dqn',
   'contextual_untrained',
   'contextual_no_context',

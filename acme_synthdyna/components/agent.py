@@ -275,7 +275,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
     like = {'agent': agent.save()}
     if environment is not None:
       like['environment'] = environment.save()
-    state = storage.nest(like, migration.completed(header, arrays, like))
+    state = migration.nested(header, arrays, like, agent.learner.algorithm)
     agent.restore(state['agent'], strict=strict)
     if environment is not None:
       environment.restore(state['environment'])

@@ -10,6 +10,8 @@ import tree
 from acme_synthdyna import storage
 from acme_synthdyna import types
 from acme_synthdyna.features import observations
+from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import scale
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -20,21 +22,53 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     pending = arrays['agent/next_true_value'], arrays['agent/log/true_values']
     if not np.isnan(pending[0]):
       arrays['agent/log/true_values'] = np.append(pending[1], pending[0])
-    for name in 'endings', 'visits':
-      if (old := f'agent/learner/scale/{name}') in arrays:
-        arrays[f'agent/learner/step_rule/{name}'] = arrays[old]
+    _upgrade_scale(arrays)
 
 
-def completed(
-  header: dict[str, Any], arrays: dict[str, np.ndarray], new: types.Tree
-) -> dict[str, np.ndarray]:
-  """`arrays`, with a new agent's state for what their format did not have."""
+def _upgrade_scale(arrays: dict[str, np.ndarray]) -> None:
+  """Turns running maxima into sizes that give the networks the same units."""
+  prefix = 'agent/learner/scale/'
+  norm, reward, ratio, initial_weight = (
+    arrays.pop(prefix + name)
+    for name in ('feature', 'reward', 'ratio', 'initial_weight')
+  )
+  steps = np.float32(arrays['agent/learner/step'])
+  ones = np.ones_like(arrays['agent/adder/features'])
+  size: Any = scale.Size
+  make: Any = scale.Scale
+  sizes = make(
+    size(norm * ones, steps * ones),
+    ones,
+    (norm or 1) * ones,
+    *(size(np.float32(x), steps) for x in (norm > 0, reward, ratio)),
+    reward,
+    initial_weight,
+  )
+  arrays |= {prefix + name: x for name, x in storage.named(sizes).items()}
+
+
+def nested(
+  header: dict[str, Any],
+  arrays: dict[str, np.ndarray],
+  like: types.Tree,
+  algorithm: algorithm_lib.Algorithm,
+) -> types.Tree:
+  """`storage.nest`, with new self-tuning steps if the format had none."""
   if header['format_version'] > 1:
-    return arrays
-  rule = {
-    'agent': {'learner': {'step_rule': new['agent']['learner'].step_rule}}
+    return storage.nest(like, arrays)
+  state = storage.nest(like, storage.named(_only_self_tuning(like)) | arrays)
+  learner = state['agent']['learner']
+  if learner.weights.shape == like['agent']['learner'].weights.shape:
+    state['agent']['learner'] = learner._replace(
+      step_rule=algorithm.init_steps(learner)
+    )
+  return state
+
+
+def _only_self_tuning(state: types.Tree) -> types.Tree:
+  return {
+    'agent': {'learner': {'step_rule': state['agent']['learner'].step_rule}}
   }
-  return storage.named(rule) | arrays
 
 
 def with_flat_categories(

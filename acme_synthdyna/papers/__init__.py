@@ -20,6 +20,7 @@ FIGURES = {
     'baird',
     'model_class',
     'off_policy',
+    'defaults',
     'tracking',
     'control',
   )

@@ -7,6 +7,7 @@ import functools
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from acme_synthdyna import types
@@ -28,7 +29,7 @@ class State(NamedTuple):
     memory: what else `update` carries, such as traces or stored transitions.
     model: the model, which is the only field that `train` may change.
     scale: the magnitudes seen, up to and including the current transition.
-    step_rule: the step rule's state, likewise.
+    step_rule: the state of whatever tunes the steps.
     step: how many transitions came before the current one.
     seed: seeds the planning and training streams.
     diverged: whether the weights have ever passed their bound.
@@ -73,7 +74,7 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   _: dataclasses.KW_ONLY
   value_function: value_functions.ValueFunction = value_functions.LINEAR
   step_rule: Callable[[Any, types.Problem], step_rules.StepRule] = (
-    step_rules.Falling
+    step_rules.SelfTuning
   )
   acting: type[acting_lib.Acting] | None = None
   revision: str = ''
@@ -99,6 +100,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     if given is None:
       return self.step_rule(self.config, self.problem)
     return step_rules.Constant(given)
+
+  @property
+  def reads_scale(self) -> bool:
+    """Whether it needs `state.scale`, which takes time to keep."""
+    return True
 
   @property
   def num_outputs(self) -> int:
@@ -146,22 +152,28 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     del state, noise
     return None
 
-  def step_size(
-    self, state: State, real: types.Transition | None = None
-  ) -> types.Scalar:
-    """The rule's step for a real transition, or else for a planned one."""
-    return self.rule.step_size(state.step_rule, state.scale, state.step, real)
+  def init_steps(self, state: State) -> types.Tree:
+    """Returns the first `state.step_rule`, given the rest of the state."""
+    del state
+    return ()
 
   def td_error(
-    self, weights: types.Tree, transition: types.Transition
+    self,
+    weights: types.Tree,
+    transition: types.Transition,
+    later: types.Tree = None,
   ) -> jax.Array:
-    """A transition's TD error, without its importance ratio."""
-    return value_updates.td_error(
-      weights,
-      transition,
-      self.config.discount,
-      self.value_function,
-      self.policy.backup,
+    """A TD error, in which `later` weights may value the next state."""
+    values = self.value_function
+    following = values.apply(
+      weights if later is None else later, transition.next_features
+    )
+    bootstrap = (
+      self.config.discount * transition.discount * self.policy.backup(following)
+    )
+    return jnp.subtract(
+      transition.reward + bootstrap,
+      value_updates.prediction(weights, transition, values),
     )
 
   def value(self, state: State, features: types.Array) -> jax.Array:
@@ -189,6 +201,47 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
 
 
 @dataclasses.dataclass(frozen=True)
+class Stepped(Algorithm[settings.ConfigT]):
+  """An algorithm whose weights and memory are stepped by its step rule."""
+
+  @abc.abstractmethod
+  def learn(
+    self,
+    state: State,
+    real: types.Transition,
+    step: step_rules.Step,
+    noise: Noise,
+  ) -> tuple:
+    """Returns the weights and the memory after a real transition."""
+
+  @property
+  def reads_scale(self) -> bool:
+    return not isinstance(self.rule, step_rules.Constant)
+
+  def init_steps(self, state: State) -> types.Tree:
+    return self.rule.init((state.weights, state.memory))
+
+  def update(
+    self, state: State, transition: types.Transition, noise: Noise
+  ) -> State:
+    def learn(learner: tuple, step: step_rules.Step) -> tuple:
+      now = state._replace(weights=learner[0], memory=learner[1])
+      return self.learn(now, transition, step, noise)
+
+    lesson = step_rules.Lesson(
+      transition,
+      self.config.discount,
+      state.scale,
+      learn,
+      lambda before, after: self.td_error(before[0], transition, after[0]),
+    )
+    rule, (weights, memory) = self.rule.update(
+      state.step_rule, (state.weights, state.memory), lesson
+    )
+    return state._replace(weights=weights, memory=memory, step_rule=rule)
+
+
+@dataclasses.dataclass(frozen=True)
 class TDAlgorithm(Algorithm[settings.ConfigT]):
   """An algorithm made of one-step updates.
 
@@ -199,14 +252,17 @@ class TDAlgorithm(Algorithm[settings.ConfigT]):
   _: dataclasses.KW_ONLY
   value_update: value_updates.ValueUpdate | None = None
 
-  def learn(
+  def td(
     self,
     weights: types.Tree,
     transition: types.Transition,
-    step_size: types.Scalar,
+    step: step_rules.Step,
   ) -> types.Tree:
     """The weights after one update."""
+    size, values = step(transition), self.value_function
+    if self.value_update or not isinstance(values, value_functions.Linear):
+      size = jnp.min(size)  # These take one step size for all features.
     update = self.value_update or functools.partial(
-      value_updates.td, values=self.value_function, backup=self.policy.backup
+      value_updates.td, values=values, backup=self.policy.backup
     )
-    return update(weights, transition, self.config.discount, step_size)
+    return update(weights, transition, self.config.discount, size)

@@ -104,16 +104,17 @@ def init(
   if given is not None:
     weights = flatten_util.ravel_pytree(weights)[1](jnp.float32(given))
   memory, model = algorithm.init(weights, key)
-  return State(
+  state = State(
     weights=weights,
     memory=memory,
     model=model,
-    scale=scale_lib.first(weights),
-    step_rule=algorithm.rule.init(weights),
+    scale=scale_lib.first(weights, algorithm.problem.num_features),
+    step_rule=(),
     step=jnp.int32(0),
     seed=jnp.uint32(seed),
     diverged=jnp.bool_(False),
   )
+  return state._replace(step_rule=algorithm.init_steps(state))
 
 
 @functools.lru_cache(maxsize=256)
@@ -222,10 +223,8 @@ def learn(
 ) -> tuple[State, Steps]:
   """One step of the schedule; `train_noise` takes a training step's number."""
   prediction = algorithm.value(state, transition.features)
-  error = algorithm.td_error(state.weights, transition)
   state = state._replace(
-    scale=scale_lib.widen(state.scale, transition),
-    step_rule=algorithm.rule.update(state.step_rule, transition, error),
+    scale=scale_lib.follow(state.scale, transition, algorithm.reads_scale)
   )
   state = algorithm.update(state, transition, noise)
   state = state._replace(step=state.step + 1)
@@ -282,8 +281,11 @@ def at(block: types.Tree, index: jax.Array) -> types.Tree:
 def _is_bounded(state: State, discount: types.Scalar) -> jax.Array:
   horizon = 1 / jnp.maximum(1 - discount, 1 / jnp.float32(state.step))
   scale = state.scale
-  explained = (
-    scale.initial_weight + horizon * scale.reward_unit / scale.feature_unit
-  )
   weights, _ = flatten_util.ravel_pytree(state.weights)
-  return jnp.abs(weights).mean() <= DIVERGENCE_FACTOR * explained
+  # A weight counts for what it adds to a value, whatever its feature's units.
+  units = jnp.resize(scale.features.value, weights.shape)
+  beyond = jnp.maximum(
+    jnp.abs(weights) - DIVERGENCE_FACTOR * scale.initial_weight, 0
+  )
+  reward = jnp.where(scale.largest_reward > 0, scale.largest_reward, 1)
+  return (units * beyond).mean() <= DIVERGENCE_FACTOR * horizon * reward

@@ -104,8 +104,7 @@ class StepConfig(Config):
   """The settings of an agent that takes steps on its value weights.
 
   Attributes:
-    step_size: used exactly as given. None picks one that suits the scale of
-      the features, and lowers it over time.
+    step_size: used exactly as given. None tunes itself.
   """
 
   step_size: float | None = rate(None)

@@ -1,42 +1,64 @@
-"""Step rules: how far each update moves the weights."""
+"""Step rules: how far each update moves what is learned."""
 
+from collections.abc import Callable
+import functools
 from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from acme_synthdyna import types
+from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.runtime import products
 
-# The automatic step size is in units of 1 / (largest squared feature norm). It
-# is half as large after this many steps for each weight and step of horizon.
-_FIRST_STEP, _LAST_STEP, _PATIENCE = 0.3, 0.005, 20
-_SHORTEST_HORIZON, _LONGEST_HORIZON = 5, 100
-# In control a few actions get most of the data, so their step falls sooner.
-# That of any other is still a half after this many visits.
-_CONTROL_PATIENCE, _VISITS = 5, 10
+# Maps a transition to its step size: one number, or [d], one for each feature.
+Step = Callable[[types.Transition], types.Scalar]
+
+# Each is the share of a TD error that one update closes.
+_SHARES = np.geomspace(0.7, 0.002, 6, dtype=np.float32)
+# A fast learner is left nearly free, as it must lead where the horizon is long.
+_EAGERNESS_IF_FASTER = 0.03
+# A step starts at 1, and halves after this many visits to a state and action.
+# The slowest learner is exempt, in case the first weights were nearly right.
+_VISITS, _VISITS_IN_CONTROL = 1, 10
+
+
+class Lesson(NamedTuple):
+  """What a step rule may do with one real transition.
+
+  A learner is a nest of arrays: the weights, and such things as their traces.
+
+  Attributes:
+    real: the transition.
+    discount: the agent's.
+    scale: the magnitudes seen, this transition's included.
+    learn: maps a learner and a Step to the learner after this transition.
+    td_error: maps a learner before that, and one after, to the TD error in
+      which the second values the next state.
+  """
+
+  real: types.Transition
+  discount: types.Scalar
+  scale: scale_lib.Scale
+  learn: Callable[[types.Tree, Step], types.Tree]
+  td_error: Callable[[types.Tree, types.Tree], jax.Array]
 
 
 class StepRule(Protocol):
-  """Gives step sizes from its own state. Built as `Rule(config, problem)`."""
+  """Takes a learner's steps. Built as `Rule(config, problem)`."""
 
-  def init(self, weights: types.Tree) -> types.Tree:
-    """Returns the first state."""
+  def init(self, learner: types.Tree) -> types.Tree:
+    """Returns the rule's first state."""
 
   def update(
-    self, state: types.Tree, real: types.Transition, td_error: jax.Array
-  ) -> types.Tree:
-    """Returns the state after a real transition, before it is learned from."""
+    self, state: types.Tree, learner: types.Tree, lesson: Lesson
+  ) -> tuple:
+    """Returns the state and the learner after a real transition."""
 
-  def step_size(
-    self,
-    state: types.Tree,
-    scale: scale_lib.Scale,
-    step: jax.Array,
-    real: types.Transition | None,
-  ) -> types.Scalar:
-    """The step for a real transition, or a planned one. Rehearsals ask too."""
+  def step(self, state: types.Tree, scale: scale_lib.Scale) -> Step:
+    """The step that it takes now, for a rehearsal to replay."""
 
 
 class Constant(NamedTuple):
@@ -44,78 +66,109 @@ class Constant(NamedTuple):
 
   size: types.Scalar
 
-  def init(self, weights: types.Tree) -> tuple:
+  def init(self, learner: types.Tree) -> tuple:
     return ()
 
-  def update(self, state: tuple, *_: Any) -> tuple:
-    return state
+  def update(self, state: tuple, learner: types.Tree, lesson: Lesson) -> tuple:
+    return state, lesson.learn(learner, lambda _: self.size)
 
-  def step_size(self, *_: Any) -> types.Scalar:
-    return self.size
+  def step(self, state: tuple, scale: scale_lib.Scale) -> Step:
+    return lambda _: self.size
 
 
-class Counts(NamedTuple):
-  """Of weights, terminations, and [A, d] each feature's share in visits."""
+class Share(NamedTuple):
+  """Closes the same share of every error, whatever the features' units."""
 
-  weights: jax.Array
-  endings: jax.Array
+  share: float
+
+  def init(self, learner: types.Tree) -> tuple:
+    return ()
+
+  def update(self, state: tuple, learner: types.Tree, lesson: Lesson) -> tuple:
+    return state, lesson.learn(learner, self.step(state, lesson.scale))
+
+  def step(self, state: tuple, scale: scale_lib.Scale) -> Step:
+    return functools.partial(scale.steps, self.share)
+
+
+class Ladder(NamedTuple):
+  """Each learner's distance from the mix, a Judge and [A, d] visits."""
+
+  offsets: types.Tree
+  judge: mixture.Judge
   visits: jax.Array
 
 
-class Falling:
-  """Ours: falls with time, but stays large in control for a rare action."""
+class SelfTuning:
+  """Ours: runs six learners, from fast to slow, and mixes the best."""
 
   def __init__(self, config: Any, problem: types.Problem):
-    self._discount, self._is_control = config.discount, config.acting.is_control
-    self._shape = problem.num_actions, problem.num_features * self._is_control
+    self._problem = problem
+    self._patience = _VISITS_IN_CONTROL if config.acting.is_control else _VISITS
 
-  def init(self, weights: types.Tree) -> Counts:
-    size = sum(map(jnp.size, jax.tree_util.tree_leaves(weights)))
-    shape = self._shape if self._is_control else ()
-    return Counts(
-      jnp.float32(size), jnp.float32(0), jnp.zeros(shape, jnp.float32)
+  def init(self, learner: types.Tree) -> Ladder:
+    count = len(_SHARES)
+    offsets = jax.tree_util.tree_map(
+      lambda x: jnp.zeros((count, *x.shape), x.dtype), learner
+    )
+    return Ladder(
+      offsets, mixture.first(count), jnp.zeros(self._problem[::-1], jnp.float32)
     )
 
-  def update(
-    self, state: Counts, real: types.Transition, td_error: jax.Array
-  ) -> Counts:
-    visits = state.visits
-    if self._is_control:
-      taken = jnp.arange(len(visits)) == real.action
-      visits += jnp.outer(taken, _shares(real.features))
-    return Counts(state.weights, state.endings + (1 - real.discount), visits)
+  def update(self, state: Ladder, learner: types.Tree, lesson: Lesson) -> tuple:
+    real, scale = lesson.real, lesson.scale
+    taken = jnp.arange(len(state.visits)) == real.action
+    visits = state.visits + jnp.outer(taken, _parts(real, scale))
 
-  def step_size(
-    self,
-    state: Counts,
-    scale: scale_lib.Scale,
-    step: jax.Array,
-    real: types.Transition | None,
-  ) -> jax.Array:
-    # Short episodes cut a long horizon short.
-    ending_rate = state.endings / (1 + jnp.float32(step))
-    decay = jnp.maximum(1 - self._discount, jnp.minimum(ending_rate, 0.1))
-    horizon = 1 / jnp.clip(decay, 1 / _LONGEST_HORIZON, 1 / _SHORTEST_HORIZON)
-    patience = _CONTROL_PATIENCE if self._is_control else _PATIENCE
-    age = jnp.float32(step) / (patience * horizon * state.weights)
-    size = _LAST_STEP + (_FIRST_STEP - _LAST_STEP) / (1 + age**2)
-    size = jnp.minimum(size, 1 / scale.ratio)
-    if self._is_control and real:
-      shares = _shares(real.features)
-      seen = products.dot(state.visits[real.action], shares)
-      visits = seen / jnp.maximum(products.dot(shares, shares), 1e-30)
-      size = jnp.maximum(size, _VISITS / (_VISITS + visits))
-    return size / scale.feature_unit**2
+    def learn(offset: types.Tree, share: jax.Array) -> tuple:
+      before = jax.tree_util.tree_map(jnp.add, learner, offset)
+      after = lesson.learn(before, self._step(share, visits, scale))
+      moved = jax.tree_util.tree_map(jnp.subtract, after, learner)
+      return moved, lesson.td_error(before, after)
+
+    moves, td_errors = jax.vmap(learn)(state.offsets, jnp.array(_SHARES))
+    is_faster = products.dot(state.judge.shares, _SHARES) < _SHARES
+    eagerness = jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1)
+    judge, pulls = mixture.judge(
+      state.judge, td_errors, real, lesson.discount, eagerness
+    )
+    move, offsets = mixture.blend(moves, judge.shares, pulls)
+    return Ladder(offsets, judge, visits), jax.tree_util.tree_map(
+      jnp.add, learner, move
+    )
+
+  def step(self, state: Ladder, scale: scale_lib.Scale) -> Step:
+    return self._step(
+      1 / products.dot(state.judge.shares, 1 / _SHARES),
+      state.visits,
+      scale,
+    )
+
+  def _step(
+    self, share: jax.Array, visits: jax.Array, scale: scale_lib.Scale
+  ) -> Step:
+    def step(transition: types.Transition) -> jax.Array:
+      parts = _parts(transition, scale)
+      seen = products.dot(visits[transition.action], parts)
+      seen /= jnp.maximum(
+        products.dot(parts, parts), 1e-30
+      )  # Exact if one-hot.
+      least = (
+        (share > _SHARES[-1])
+        * self._patience
+        / jnp.maximum(self._patience + seen - 1, self._patience)
+      )
+      return scale.steps(jnp.maximum(share, least), transition)
+
+    return step
 
 
-def _shares(features: types.Array) -> jax.Array:
-  """Each feature's share of their squared norm; zeros if that is 0."""
-  squares = jnp.square(features)
+def _parts(transition: types.Transition, scale: scale_lib.Scale) -> jax.Array:
+  """[d] each feature's share of their squared norm; zeros if that is 0."""
+  squares = jnp.square(transition.features / scale.columns)
   return squares / jnp.maximum(squares.sum(), 1e-30)
 
 
-def given_or(
-  chosen: types.Scalar | None, automatic: types.Scalar
-) -> types.Scalar:
-  """A setting exactly as given, or `automatic` where it was left at None."""
-  return automatic if chosen is None else chosen
+def given_or(chosen: types.Scalar | None, automatic: Step) -> Step:
+  """A step size exactly as given, or `automatic` where it was left at None."""
+  return automatic if chosen is None else lambda _: chosen

@@ -91,13 +91,17 @@ def td(
 ) -> types.Tree:
   """Off-policy semi-gradient TD(0) (Sutton and Barto, 2018, section 11.1).
 
-  In control it is Q-learning (Watkins, 1989).
+  In control it is Q-learning (Watkins, 1989). Linear values may have a step
+  size for each feature.
   """
   chex.assert_rank(list(map(jnp.asarray, transition[:4])), [1, 0, 0, 1])
   error = transition.ratio * td_error(
     weights, transition, discount, values, backup
   )
   taken = _taken(values.apply(weights, transition.features), transition.action)
+  if jnp.ndim(step_size):
+    steps = jnp.resize(step_size, transition.features.shape)
+    return values.update(weights, steps * transition.features, error * taken)
   return values.update(weights, transition.features, step_size * error * taken)
 
 
@@ -113,12 +117,14 @@ def bounded_td(
   bootstrap = (
     discount * transition.discount * jnp.asarray(transition.next_features)
   )
+
+  def squared(vector: types.Array) -> jax.Array:
+    return dot(jnp.resize(step_size, vector.shape) * vector, vector)
+
   if bootstrap.shape == features.shape:
-    change = dot(bootstrap - features, bootstrap - features)
+    change = squared(bootstrap - features)
   else:  # Whichever action is best, the change is at most this.
-    change = 2 * (dot(bootstrap, bootstrap) + dot(features, features))
-  excess = jnp.maximum(
-    1, (step_size * dot(features, features)) * (step_size * change)
-  )
+    change = 2 * (squared(bootstrap) + squared(features))
+  excess = jnp.maximum(1, squared(features) * change)
   step_size = step_size * jax.lax.rsqrt(excess)
   return td(weights, transition, discount, step_size, backup=backup)

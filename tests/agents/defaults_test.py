@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from acme_synthdyna import environments
 from acme_synthdyna import experiments
 from acme_synthdyna.environments import exact
 from acme_synthdyna.environments.catalogue import random_tasks
@@ -86,6 +87,21 @@ def test_contextual_synthdyna_tracks_a_layered_task(tmp_path):
     'td_lambda', setup, tmp_path, seeds=[0], tuning_seeds=[1]
   )
   assert ours['final'].item() < 0.7 * rival.summary['final'].item()
+
+
+@pytest.mark.parametrize(
+  ('name', 'most'),
+  [('td', 0.032), ('synthdyna', 0.02), ('contextual_synthdyna', 0.0055)],
+)
+def test_the_defaults_follow_the_hallway_from_the_start(name, most, tmp_path):
+  """Four seeds are noisier than the thirty behind the docs' figures."""
+  setup = experiments.Setup('hallway', task=environments.load_task('hallway'))
+  experiments.run({'td': 0, name: 0}, setup, tmp_path, seeds=range(4))
+  curves = experiments.load_curves(tmp_path).pivot_table(
+    'score', 'episode', 'agent'
+  )
+  assert curves[name][-3_000:].mean() < most
+  assert curves[name][:600].mean() < 1.1 * curves['td'][:600].mean()
 
 
 def test_the_bayes_filter_is_exact_once_a_reward_shows_the_regime(tmp_path):

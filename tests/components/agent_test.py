@@ -286,18 +286,15 @@ def test_every_setting_that_may_be_zero_can_be(name):
 
 
 def test_automatic_steps_in_control_stay_large_for_a_rare_action():
-  """Each reward is 1 over the value, so the value moves by just the step."""
-  env = support.Loop()
+  env, random = support.Loop(), np.random.default_rng(0)
   agent = support.make('q_learning', env, features=lambda _: [2.0])
 
-  def step_taken(action):
-    before = agent.action_values(env.observation)[action]
+  def pay(action, reward):
     agent.observe_first(env.reset())
-    agent.observe(action, dm_env.termination(before + 1, env.observation))
+    agent.observe(action, dm_env.termination(reward, env.observation))
     agent.update()
-    return agent.action_values(env.observation)[action] - before
+    return agent.action_values(env.observation)[action]
 
-  steps = [step_taken(0) for _ in range(990)]
-  assert steps[:2] == pytest.approx([10 / 11, 10 / 12])
-  assert steps[-1] == pytest.approx(0.01, rel=0.01)
-  assert step_taken(1) == pytest.approx(10 / 11)
+  values = [pay(0, reward) for reward in 1 + random.normal(size=3_000)]
+  assert np.abs(np.diff(values[-500:])).mean() < 0.03
+  assert [pay(1, 5.0) for _ in range(30)][-1] > 4

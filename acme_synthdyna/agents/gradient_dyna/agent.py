@@ -1,7 +1,8 @@
 """Gradient Dyna (Wan et al., 2019): all value learning is planning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -18,9 +19,9 @@ from acme_synthdyna.planning import search_control as search_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
 
-# Automatic steps, over the largest squared feature norm. They need not fall
-# with time, because the model has already averaged the noise away.
-_STEP, _AUXILIARY_STEP = 0.3, 0.5
+# The automatic steps, as shares of an error. They need no tuning, because the
+# model has already averaged the noise away.
+_STEP, _GRADIENT_STEP, _AUXILIARY_STEP = 0.8, 0.3, 0.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +38,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
 
   needs_discrete_actions = True
   step_setting = 'model_step_size'
-  sized_by = "planner to 'vector', model to 'mlp', or search_states"
+  sized_by = "planner to 'guarded', model to 'mlp', or search_states"
 
   @property
   def num_outputs(self) -> int:
@@ -52,7 +53,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     if self.model:
       return self.model(self.config, self.problem)
     return models.MODELS[self.config.model](
-      self.config, self.problem, self.step_size
+      self.config, self.problem, self.rule
     )
 
   @property
@@ -70,61 +71,88 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     memory = self._search.init(), self._planner.init(weights)
     return memory, self.expectation_model.init(key)
 
+  def init_steps(self, state: algorithm.State) -> types.Tree:
+    model: Any = self.expectation_model
+    return () if self.model else model.init_steps(state)
+
   def update(
     self,
     state: algorithm.State,
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    config = self.config
-    state = state._replace(
-      model=self.expectation_model.learn(state, transition)
-    )
+    config, planner = self.config, self._planner
+    model: Any = self.expectation_model
+    if not self.model:
+      state = state._replace(step_rule=model.tune(state, transition))
+    state = state._replace(model=model.learn(state, transition))
     visited, auxiliary = state.memory
     start = search_lib.Start(
       transition.features, transition.target_probabilities
     )
     visited = self._search.observe(visited, start, noise.uniform[0])
 
-    unit = state.scale.feature_unit**2
-    step_sizes = [
-      (state.step >= config.warm_up) * step_rules.given_or(size, auto / unit)
-      for size, auto in (
-        (config.step_size, _STEP),
-        (config.auxiliary_step_size, _AUXILIARY_STEP),
-      )
-    ]
+    learned = state.weights, auxiliary
+    if planner.review:
+      expected = self._expect(state, start)
+      # The model has averaged over the actions, and has folded the discount in.
+      here = expected._replace(first=transition.first)
+      learned = planner.review(*learned, here, config.discount)
 
     def plan(learned: tuple, draws: jax.Array) -> tuple[tuple, None]:
-      now = state._replace(weights=learned[0], memory=(visited, auxiliary))
-      expected = self._expect(now, draws)
-      return self._planner.update(
-        *learned, expected, config.discount, *step_sizes
-      ), None
+      start = self._search.sample(visited, draws[0])
+      expected = self._expect(
+        state._replace(weights=learned[0]), start, draws[1]
+      )
+      steps = self._step_sizes(state, expected)
+      return planner.update(*learned, expected, config.discount, *steps), None
 
     (weights, auxiliary), _ = jax.lax.scan(
-      plan, (state.weights, auxiliary), noise.uniform[1:].reshape(-1, 2)
+      plan, learned, noise.uniform[1:].reshape(-1, 2)
     )
     return state._replace(weights=weights, memory=(visited, auxiliary))
+
+  def _step_sizes(
+    self, state: algorithm.State, expected: types.Transition
+  ) -> Iterator[types.Scalar]:
+    config = self.config
+    share = _STEP if config.planner in ('guarded', 'td') else _GRADIENT_STEP
+    for given, automatic in (
+      (config.step_size, share),
+      (config.auxiliary_step_size, _AUXILIARY_STEP),
+    ):
+      size = step_rules.given_or(
+        given, functools.partial(state.scale.steps, automatic)
+      )(expected)
+      # A user's planner takes one step size for all features.
+      yield (state.step >= config.warm_up) * (
+        jnp.min(size) if self.planner else size
+      )
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise
   ) -> types.Transition:
-    pairs = noise.uniform[1:].reshape(-1, 2)
-    return jax.vmap(lambda draws: self._expect(state, draws))(pairs)
+    def one(draws: jax.Array) -> types.Transition:
+      return self._expect(
+        state, self._search.sample(state.memory[0], draws[0]), draws[1]
+      )
+
+    return jax.vmap(one)(noise.uniform[1:].reshape(-1, 2))
 
   def _expect(
-    self, state: algorithm.State, draws: jax.Array
+    self,
+    state: algorithm.State,
+    start: search_lib.Start,
+    draw: jax.Array | None = None,
   ) -> types.Transition:
-    """The mean step from a searched state, under the policy being learned."""
-    start = self._search.sample(state.memory[0], draws[0])
+    """The mean step from a state, under the policy being learned."""
     rewards, next_features = self.expectation_model.predict(
       state, start.features
     )
     values = self._look_ahead(state, rewards, next_features)
     chances = self.policy.target(values, start.target_probabilities)
-    if getattr(self.config, 'sample_actions', False):
-      action = policies.choose(policies.cumulative(chances), draws[1])
+    if draw is not None and getattr(self.config, 'sample_actions', False):
+      action = policies.choose(policies.cumulative(chances), draw)
       chances = jax.nn.one_hot(action, len(chances), dtype=jnp.float32)
     return types.Transition(
       features=start.features,

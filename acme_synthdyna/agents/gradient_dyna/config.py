@@ -9,14 +9,15 @@ from acme_synthdyna.planning import settings
 class Config(settings.Config):
   """What Gradient Dyna has for both prediction and control.
 
-  A step size is used exactly as given; None suits it to the features' scale.
+  A step size is used exactly as given; None is automatic.
 
   Attributes:
     step_size: alpha, the planner's step on the value weights.
     auxiliary_step_size: beta, a gradient planner's step on its own weights.
     model_step_size: the model's: SGD's for 'linear' and Adam's for 'mlp'.
-    planner: 'matrix' is the paper's O(d^2) update, 'vector' descends the same
-      objective in O(d), and 'td' is TD(0) planning, which can diverge.
+    planner: 'guarded' plans by TD(0), and falls back on GTD2 where that does
+      better. 'matrix' is the paper's O(d^2) update, 'vector' descends the same
+      objective in O(d), and 'td' is TD(0) alone, which can diverge.
     model: the class of expectation model.
     hidden_units: the width of the 'mlp' model.
     weight_model: whether importance ratios weight the model's loss, which keeps
@@ -30,7 +31,7 @@ class Config(settings.Config):
   step_size: float | None = settings.rate(None)
   auxiliary_step_size: float | None = settings.rate(None)
   model_step_size: float | None = settings.rate(None)
-  planner: str = settings.choice('matrix', 'vector', 'td')
+  planner: str = settings.choice('guarded', 'matrix', 'vector', 'td')
   model: str = settings.choice('linear', 'mlp')
   hidden_units: int = settings.count(64)
   weight_model: bool = settings.flag(True)

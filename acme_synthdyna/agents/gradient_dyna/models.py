@@ -1,13 +1,14 @@
 """Expectation models, learned online from each real transition."""
 
 import abc
-from collections.abc import Callable
 import dataclasses
-from typing import Any, Protocol
+import math
+from typing import Any, NamedTuple, Protocol
 
 import haiku as hk
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from acme_synthdyna import types
@@ -16,9 +17,11 @@ from acme_synthdyna.agents.gradient_dyna import networks
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import products
 
-# Adam's automatic step, as a multiple of a linear learner's.
-_ADAM_STEP = 0.01
+# Adam's automatic step, over the share of an error that a linear one closes.
+_ADAM_STEP = 0.03
 
 
 class ExpectationModel(Protocol):
@@ -36,13 +39,25 @@ class ExpectationModel(Protocol):
     """Returns [A] rewards, and [A, d] next features times their discount."""
 
 
+class Proxy(NamedTuple):
+  """[A * d] linear weights for one number, and their step rule's state."""
+
+  weights: jax.Array
+  rule: types.Tree
+
+
 @dataclasses.dataclass
 class _Regression(abc.ABC):
-  """A Haiku network, trained on the squared error for the action taken."""
+  """A Haiku network, trained on the squared error for the action taken.
+
+  A step rule may run several learners, which is too dear for a whole model. So
+  it tunes two proxies: one for the reward, and one for a sketch of the next
+  features. The two may then change at different rates.
+  """
 
   _config: config_lib.Config
   _problem: types.Problem
-  _step_size: Callable[[algorithm.State, types.Transition], types.Scalar]
+  _rule: step_rules.StepRule
 
   @property
   def _network(self) -> Any:
@@ -52,86 +67,149 @@ class _Regression(abc.ABC):
   def _forward(self, features: jax.Array) -> jax.Array:
     """The network."""
 
-  @abc.abstractmethod
-  def _optimizer(
-    self, step_size: Any, feature_unit: Any
-  ) -> optax.GradientTransformation:
-    """The optimiser, given the step rule's step."""
-
-  def _units(self, scale: scale_lib.Scale) -> tuple[types.Scalar, types.Scalar]:
-    """The sizes of feature and reward that the network sees as 1."""
-    return 1, 1
-
-  def init(self, key: jax.Array) -> tuple:
-    features = jnp.zeros(self._problem.num_features, jnp.float32)
-    params = self._network.init(key, features)
-    return params, self._optimizer(1.0, 1.0).init(params)
-
-  def predict(
-    self, state: algorithm.State, features: types.Array
-  ) -> tuple[jax.Array, jax.Array]:
-    feature_unit, reward_unit = self._units(state.scale)
-    table = self._network.apply(state.model[0], features / feature_unit)
-    return reward_unit * table[:, -1], feature_unit * table[:, :-1]
-
-  def learn(
-    self, state: algorithm.State, transition: types.Transition
-  ) -> tuple:
-    feature_unit, reward_unit = self._units(state.scale)
-    target = jnp.append(
-      transition.discount * transition.next_features / feature_unit,
-      transition.reward / reward_unit,
+  def _params(self, key: jax.Array) -> hk.Params:
+    return self._network.init(
+      key, jnp.zeros(self._problem.num_features, jnp.float32)
     )
+
+  def _taken(self, real: types.Transition) -> jax.Array:
+    """[A] the weight of each action's error."""
     taken = jax.nn.one_hot(
-      transition.action, self._problem.num_actions, dtype=jnp.float32
+      real.action, self._problem.num_actions, dtype=jnp.float32
     )
-    if self._config.weight_model:
-      taken *= transition.ratio
+    return taken * self._weighted(real).ratio
 
-    def loss(params: hk.Params) -> jax.Array:
-      table = self._network.apply(params, transition.features / feature_unit)
-      return jnp.sum(taken[:, None] * optax.l2_loss(table - target[None]))
+  def _weighted(self, real: types.Transition) -> types.Transition:
+    return real if self._config.weight_model else real._replace(ratio=1.0)
 
-    params, optimizer_state = state.model
-    optimizer = self._optimizer(
-      self._step_size(state, transition), feature_unit
+  def init_steps(self, state: algorithm.State) -> tuple[Proxy, ...]:
+    """The two proxies, before any experience; none if the step was given."""
+    zeros = jnp.zeros(math.prod(self._problem), jnp.float32)
+    if isinstance(self._rule, step_rules.Constant):
+      return ()
+    return (Proxy(zeros, self._rule.init(zeros)),) * 2
+
+  def tune(
+    self, state: algorithm.State, real: types.Transition
+  ) -> tuple[Proxy, ...]:
+    """The proxies, after a real transition."""
+    sketch = np.random.RandomState(0).standard_normal(
+      self._problem.num_features
     )
-    updates, optimizer_state = optimizer.update(
-      jax.grad(loss)(params), optimizer_state
-    )
-    return optax.apply_updates(params, updates), optimizer_state
+    later = real.discount * real.next_features / state.scale.feature_unit
+
+    def tuned(proxy: Proxy, target: types.Scalar) -> Proxy:
+      sample = self._weighted(real)._replace(reward=target, discount=0.0)
+      lesson = step_rules.Lesson(
+        sample,
+        0.0,
+        state.scale,
+        lambda weights, step: value_updates.td(
+          weights, sample, 0.0, step(self._weighted(real))
+        ),
+        lambda weights, _: value_updates.td_error(weights, sample, 0.0),
+      )
+      rule, weights = self._rule.update(proxy.rule, proxy.weights, lesson)
+      return Proxy(weights, rule)
+
+    targets = real.reward, products.dot(sketch.astype(np.float32), later)
+    return tuple(map(tuned, state.step_rule, targets))
+
+  def _steps(
+    self, state: algorithm.State, real: types.Transition
+  ) -> list[types.Scalar]:
+    """The step sizes for the reward, and for the next features."""
+    rules = [proxy.rule for proxy in state.step_rule] or [(), ()]
+    return [
+      self._rule.step(x, state.scale)(self._weighted(real)) for x in rules
+    ]
 
 
 class LinearModel(_Regression):
-  """Least mean squares, which needs no change of units."""
+  """Least mean squares. Where there are proxies, the rewards are theirs."""
 
   def _forward(self, features: jax.Array) -> jax.Array:
     return networks.LinearNetwork(self._problem.num_actions)(features)
 
-  def _optimizer(
-    self, step_size: Any, feature_unit: Any
-  ) -> optax.GradientTransformation:
-    return optax.sgd(step_size)
+  def init(self, key: jax.Array) -> tuple:
+    return self._params(key), ()
+
+  def predict(
+    self, state: algorithm.State, features: types.Array
+  ) -> tuple[jax.Array, jax.Array]:
+    table = self._network.apply(state.model[0], features)
+    return table[:, -1], table[:, :-1]
+
+  def init_steps(self, state: algorithm.State) -> tuple[Proxy, ...]:
+    if not (proxies := super().init_steps(state)):
+      return ()
+    (matrix,) = jax.tree_util.tree_leaves(state.model[0])
+    known = matrix.reshape(*self._problem, -1)[..., -1].T.ravel()
+    return proxies[0]._replace(weights=known), proxies[1]
+
+  def learn(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> tuple:
+    (size, actions), real = self._problem, transition
+    table = self._network.apply(state.model[0], real.features)
+    target = jnp.append(real.discount * real.next_features, real.reward)
+    errors = self._taken(real)[:, None] * (target[None] - table)
+    inputs = jnp.multiply(self._steps(state, real)[1], real.features)
+
+    def learned(matrix: jax.Array) -> jax.Array:
+      matrix += jnp.outer(inputs, errors)
+      if state.step_rule:
+        columns = range(size, actions * (size + 1), size + 1)
+        rewards = state.step_rule[0].weights.reshape(actions, size, 1)
+        for column, values in zip(columns, rewards, strict=True):
+          matrix = jax.lax.dynamic_update_slice(matrix, values, (0, column))
+      return matrix
+
+    return jax.tree_util.tree_map(learned, state.model[0]), ()
 
 
 class MlpModel(_Regression):
-  """An MLP trained by Adam, in units of the largest features and reward."""
+  """An MLP trained by Adam, in units of the features' and rewards' sizes."""
 
   def _forward(self, features: jax.Array) -> jax.Array:
     return networks.MlpNetwork(
       self._problem.num_actions, self._config.hidden_units
     )(features)
 
-  def _optimizer(
-    self, step_size: Any, feature_unit: Any
-  ) -> optax.GradientTransformation:
-    automatic = _ADAM_STEP * (step_size * feature_unit**2)
-    return optax.adam(
-      step_rules.given_or(self._config.model_step_size, automatic)
+  def init(self, key: jax.Array) -> tuple:
+    params = self._params(key)
+    return params, optax.adam(1.0).init(params)
+
+  def predict(
+    self, state: algorithm.State, features: types.Array
+  ) -> tuple[jax.Array, jax.Array]:
+    unit = state.scale.feature_unit
+    table = self._network.apply(state.model[0], features / unit)
+    return state.scale.reward_unit * table[:, -1], unit[None] * table[:, :-1]
+
+  def learn(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> tuple:
+    real, unit = transition, state.scale.feature_unit
+    target = jnp.append(
+      real.discount * real.next_features / unit,
+      real.reward / state.scale.reward_unit,
     )
 
-  def _units(self, scale: scale_lib.Scale) -> tuple[types.Scalar, types.Scalar]:
-    return scale.feature_unit, scale.reward_unit
+    def loss(params: hk.Params) -> jax.Array:
+      table = self._network.apply(params, real.features / unit)
+      return jnp.sum(
+        self._taken(real)[:, None] * optax.l2_loss(table - target[None])
+      )
+
+    params, moments = state.model
+    share = (jnp.maximum(*self._steps(state, real)) * unit**2).mean()
+    rate = step_rules.given_or(
+      self._config.model_step_size, lambda _: _ADAM_STEP * share
+    )
+    gradient = scale_lib.tamed(jax.grad(loss)(params))
+    updates, moments = optax.adam(rate(real)).update(gradient, moments)
+    return optax.apply_updates(params, updates), moments
 
 
-MODELS = {'linear': LinearModel, 'mlp': MlpModel}
+MODELS: dict[str, Any] = {'linear': LinearModel, 'mlp': MlpModel}

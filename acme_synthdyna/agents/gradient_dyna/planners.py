@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from acme_synthdyna import types
+from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import products
 
@@ -23,10 +25,13 @@ class Planner(NamedTuple):
     init: maps the value weights to the planner's first weights.
     update: maps (weights, its own weights, transition, discount, step size,
       auxiliary step size) to both new sets of weights.
+    review: if given, maps (weights, its own weights, the expected transition
+      from each real state, discount) to both anew, before planning.
   """
 
   init: Callable[[jax.Array], Any]
   update: Callable[..., tuple[jax.Array, Any]]
+  review: Callable[..., tuple[jax.Array, Any]] | None = None
 
 
 def _matrix_update(
@@ -85,7 +90,66 @@ def _td_update(
   return value_updates.td(weights, transition, discount, step_size), nothing
 
 
+# TD(0) rejoins the mix when it is behind. GTD2 never does, and so stays sound.
+_EAGERNESS = np.array([1, 0], np.float32)
+_GRADIENT_PACE = 0.4  # GTD2's step, over TD(0)'s.
+
+
+class _Pair(NamedTuple):
+  """[2, d] TD's and GTD2's distances from their mix, GTD2's h, and a Judge."""
+
+  offsets: jax.Array
+  vector: jax.Array
+  judge: mixture.Judge
+
+
+def _guarded_init(weights: jax.Array) -> _Pair:
+  zeros = jnp.zeros_like(weights)
+  return _Pair(jnp.stack([zeros, zeros]), zeros, mixture.first(2))
+
+
+def _guarded_update(
+  weights: jax.Array,
+  pair: _Pair,
+  transition: types.Transition,
+  discount: types.Scalar,
+  step_size: types.Scalar,
+  auxiliary_step_size: types.Scalar,
+) -> tuple[jax.Array, _Pair]:
+  """Ours: the fast TD(0) beside the sound GTD2, which `review` weighs."""
+  fast, sound = weights[None] + pair.offsets
+  fast = value_updates.td(fast, transition, discount, step_size)
+  sound, vector = _vector_update(
+    sound,
+    pair.vector,
+    transition,
+    discount,
+    _GRADIENT_PACE * step_size,
+    auxiliary_step_size,
+  )
+  moved = jnp.stack([fast, sound]) - weights[None]
+  move = products.mix(pair.judge.shares, moved)
+  return weights + move, _Pair(moved - move[None], vector, pair.judge)
+
+
+def _guarded_review(
+  weights: jax.Array,
+  pair: _Pair,
+  transition: types.Transition,
+  discount: types.Scalar,
+) -> tuple[jax.Array, _Pair]:
+  errors = jax.vmap(lambda w: value_updates.td_error(w, transition, discount))(
+    weights[None] + pair.offsets
+  )
+  judge, pulls = mixture.judge(
+    pair.judge, errors, transition, discount, _EAGERNESS
+  )
+  move, offsets = mixture.blend(pair.offsets, judge.shares, pulls)
+  return weights + move, _Pair(offsets, pair.vector, judge)
+
+
 PLANNERS = {
+  'guarded': Planner(_guarded_init, _guarded_update, _guarded_review),
   'matrix': Planner(lambda w: jnp.zeros(2 * w.shape, w.dtype), _matrix_update),
   'vector': Planner(jnp.zeros_like, _vector_update),
   'td': Planner(lambda _: (), _td_update),

@@ -11,7 +11,7 @@ _MLP_GRID = {
 
 GRADIENT = presets.Preset(
   gradient_dyna.GradientDyna,
-  'Gradient Dyna: an expectation model and a gradient planner',
+  'Gradient Dyna: an expectation model and a planner that is sound',
   grid=_GRID,
 )
 LINEAR = presets.Preset(

@@ -15,7 +15,7 @@ from acme_synthdyna.planning import step_rules
 
 
 @dataclasses.dataclass(frozen=True)
-class SampleDyna(algorithm.TDAlgorithm[config_lib.Config]):
+class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
   """Applies one value update to a real transition, then to sampled ones."""
 
   model: Callable[[Any, types.Problem], models.SampleModel] = models.Replay
@@ -36,23 +36,28 @@ class SampleDyna(algorithm.TDAlgorithm[config_lib.Config]):
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
+    model = self.model(self.config, self.problem).observe(
+      state.model, transition
+    )
+    return super().update(state._replace(model=model), transition, noise)
+
+  def learn(
+    self,
+    state: algorithm.State,
+    real: types.Transition,
+    step: step_rules.Step,
+    noise: algorithm.Noise,
+  ) -> tuple:
     config, model = self.config, self.model(self.config, self.problem)
-    weights = self.learn(
-      state.weights, transition, self.step_size(state, transition)
-    )
-    model_state = model.observe(state.model, transition)
-    step_size = step_rules.given_or(
-      config.planning_step_size, self.step_size(state)
-    )
+    weights = self.td(state.weights, real, step)
+    step = step_rules.given_or(config.planning_step_size, step)
 
     def plan(weights: types.Tree, draw: jax.Array) -> tuple[types.Tree, None]:
-      return self.learn(
-        weights, model.sample(model_state, draw), step_size
-      ), None
+      return self.td(weights, model.sample(state.model, draw), step), None
 
     if config.planning_steps:
       weights, _ = jax.lax.scan(plan, weights, noise.uniform)
-    return state._replace(weights=weights, model=model_state)
+    return weights, ()
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise

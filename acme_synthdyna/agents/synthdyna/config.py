@@ -11,7 +11,8 @@ class Config(settings.StepConfig):
   """What every SynthDyna has. `step_size` is the paper's alpha.
 
   Attributes:
-    planning_step_size: beta, the step of a planned update; None is automatic.
+    planning_step_size: beta, the step of a planned update. At None it is
+      automatic, and planning counts only as far as it beats learning without.
     inner_step_size: zeta, that step within the meta-loss. If None, it is
       `planning_step_size`, or automatic where that is None too.
     planning_steps: k, the synthetic transitions after each real one.
@@ -38,8 +39,8 @@ class Config(settings.StepConfig):
   learning_rate: float = settings.rate(3e-4)
   halving_steps: float = settings.rate(0.0)
   weight_decay: float = settings.rate(0.0)
-  batch_size: int = settings.count(32, high=100_000)
-  train_period: int = settings.count(5)
+  batch_size: int = settings.count(128, high=100_000)
+  train_period: int = settings.count(10)
   meta_loss: str = settings.choice('one_step', 'window')
   window: int = settings.count(1, high=10_000)
   trace_decay: float = settings.fraction(0.9)
@@ -106,7 +107,7 @@ class SynthDynaQConfig(settings.ControlConfig, ContextualConfig):
   reward_gain: float = settings.rate(4.0)
   value_gain: float = settings.rate(1.5)
   update_gain: float = settings.rate(10.0)
-  mismatch: float = settings.fraction(0.1)
+  mismatch: float = settings.fraction(0.4)
   halving_steps: float = settings.rate(5_000.0)
   trace_decay: float = settings.fraction(0.5)
   batch_size: int = settings.count(16, high=100_000)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 import dataclasses
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import haiku as hk
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from acme_synthdyna import types
@@ -15,6 +16,8 @@ from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.agents.synthdyna import networks
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import memory as memory_lib
+from acme_synthdyna.planning import mixture
+from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import streams
@@ -22,7 +25,7 @@ from acme_synthdyna.runtime import streams
 ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
 Generator = Callable[[jax.Array, networks.Moment], types.Transition]
 
-# The automatic inner step, over the largest squared feature norm.
+# The automatic planning step, in units where a large feature vector is 1 long.
 _PLANNING_STEP = 0.5
 
 
@@ -31,6 +34,27 @@ class Model(NamedTuple):
 
   params: hk.Params
   optimizer: optax.OptState
+
+
+class Trial(NamedTuple):
+  """Planning on trial against learning without it.
+
+  Attributes:
+    offsets: [2, n] the planner's weights and the other's, less their mix.
+    plain_rule: the state of the other's step rule.
+    judge: their standing.
+  """
+
+  offsets: jax.Array
+  plain_rule: types.Tree
+  judge: mixture.Judge
+
+
+class Steps(NamedTuple):
+  """The planner's step rule, and a Trial unless its planning step was given."""
+
+  rule: types.Tree
+  trial: Any = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +70,9 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
   meta_loss: losses.MetaLoss | None = None
 
   sized_by = 'memory_capacity, batch_size or window'
+  # On trial, the planner's real step stays at this share, as the paper's stays
+  # constant. The learner that does not plan is the one that settles.
+  real_share: ClassVar[float | None] = 0.35
 
   @property
   def train_period(self) -> int:
@@ -123,20 +150,84 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
       Model(params, self._optimizer.init(params)),
     )
 
+  @property
+  def _is_on_trial(self) -> bool:
+    return self.config.planning_step_size is None
+
+  @property
+  def _planner_rule(self) -> step_rules.StepRule:
+    if self._is_on_trial and self.config.step_size is None and self.real_share:
+      return step_rules.Share(self.real_share)
+    return self.rule
+
+  def init_steps(self, state: algorithm.State) -> Steps:
+    rule = self.rule.init(state.weights)
+    offsets = jnp.zeros((2, self.num_weights), jnp.float32)
+    return Steps(
+      self._planner_rule.init(state.weights),
+      Trial(offsets, rule, mixture.first(2)) if self._is_on_trial else (),
+    )
+
   def update(
     self,
     state: algorithm.State,
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    moment = self._learn(state, state.weights, transition)
-    synthetic = self.generate(state, self._shape_noise(noise.normal), moment)
-    return state._replace(
-      weights=self._plan(
+    (rule, trial), real = state.step_rule, transition
+
+    def learn_and_plan(weights: jax.Array, step: step_rules.Step) -> jax.Array:
+      moment = self._learn(weights, real, step)
+      synthetic = self.generate(state, self._shape_noise(noise.normal), moment)
+      return self._plan(
         moment.weights, synthetic, self._planning_steps(state)[0]
-      ),
-      memory=self._memory.add(state.memory, moment),
+      )
+
+    lesson = step_rules.Lesson(
+      real,
+      self.config.discount,
+      state.scale,
+      learn_and_plan,
+      lambda before, after: self.td_error(before, real, after),
     )
+    planner = state.weights + trial.offsets[0] if trial else state.weights
+    moment = self._learn(
+      planner, real, self._planner_rule.step(rule, state.scale)
+    )
+    rule, weights = self._planner_rule.update(rule, planner, lesson)
+    if trial:
+      weights, trial = self._judge(state.weights, weights, trial, lesson)
+    return state._replace(
+      weights=weights,
+      memory=self._memory.add(state.memory, moment),
+      step_rule=Steps(rule, trial),
+    )
+
+  def _judge(
+    self,
+    mix: jax.Array,
+    planned: jax.Array,
+    trial: Trial,
+    lesson: step_rules.Lesson,
+  ) -> tuple[jax.Array, Trial]:
+    """Learns without planning too, and mixes the two by how each has done."""
+    before = mix[None] + trial.offsets
+    alone = lesson._replace(
+      learn=lambda weights, step: self.td(weights, lesson.real, step)
+    )
+    rule, plain = self.rule.update(trial.plain_rule, before[1], alone)
+    after = jnp.stack([planned, plain])
+    errors = jax.vmap(lesson.td_error)(before, after)
+    # The planner rejoins the mix when it is behind, and the other never does.
+    judge, pulls = mixture.judge(
+      trial.judge,
+      errors,
+      lesson.real,
+      lesson.discount,
+      np.array([1, 0], np.float32),
+    )
+    move, offsets = mixture.blend(after - mix[None], judge.shares, pulls)
+    return mix + move, Trial(offsets, rule, judge)
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise
@@ -148,7 +239,7 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
 
   def train(self, state: algorithm.State, noise: algorithm.Noise) -> Model:
     params, optimizer = state.model
-    gradient = jax.grad(self.loss)(params, state, noise)
+    gradient = scale_lib.tamed(jax.grad(self.loss)(params, state, noise))
     updates, optimizer = self._optimizer.update(gradient, optimizer, params)
     return Model(optax.apply_updates(params, updates), optimizer)
 
@@ -160,13 +251,14 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     state = state._replace(model=state.model._replace(params=params))
     normal = self._shape_noise(noise.normal, config.window)
     _, step_size = self._planning_steps(state)
+    real_step = self._planner_rule.step(state.step_rule.rule, state.scale)
     rehearsal = losses.Rehearsal(
       plan=lambda moment, index: self._plan(
         moment.weights, self.generate(state, normal[index], moment), step_size
       ),
-      learn=lambda weights, real: self._learn(state, weights, real),
+      learn=lambda weights, real: self._learn(weights, real, real_step),
       config=config,
-      largest_ratio=state.scale.ratio,
+      largest_ratio=jnp.maximum(state.scale.ratio.value, 1),
     )
     meta_loss = self.meta_loss or losses.META_LOSSES[config.meta_loss]
     choices = self._memory.size(state.memory) - config.window
@@ -185,7 +277,7 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     """The k synthetic transitions for [k, noise_size] noise."""
     feature, reward = state.scale.feature_unit, state.scale.reward_unit
     unitless = networks.Moment(
-      moment.weights * (feature / reward),
+      moment.weights * (jnp.resize(feature, moment.weights.shape) / reward),
       _rescale(moment.transition, 1 / feature, 1 / reward),
       moment.td_error / reward,
     )
@@ -193,13 +285,10 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     return _rescale(synthetic, feature, reward)
 
   def _learn(
-    self, state: algorithm.State, weights: jax.Array, real: types.Transition
+    self, weights: jax.Array, real: types.Transition, step: step_rules.Step
   ) -> networks.Moment:
-    return networks.Moment(
-      self.learn(weights, real, self.step_size(state, real)),
-      real,
-      real.ratio * self.td_error(weights, real),
-    )
+    error = real.ratio * self.td_error(weights, real)
+    return networks.Moment(self.td(weights, real, step), real, error)
 
   def _vary(self, starts: networks.Moment) -> networks.Moment:
     """The batch's starting Moments, as the meta-loss gets them."""
@@ -209,20 +298,11 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     self, state: algorithm.State
   ) -> tuple[types.Scalar, types.Scalar]:
     """The step sizes beta and zeta."""
-    outer, inner = (
-      step_rules.given_or(self.config.planning_step_size, automatic)
-      for automatic in self._automatic_planning_steps(state)
-    )
-    return outer, step_rules.given_or(self.config.inner_step_size, inner)
-
-  def _automatic_planning_steps(
-    self, state: algorithm.State
-  ) -> tuple[types.Scalar, types.Scalar]:
-    # The one-step loss pulls towards the values of the stored past. At full
-    # strength that outweighs a falling real step, and the values stay too low.
-    return self.step_size(
-      state
-    ) / 10, _PLANNING_STEP / state.scale.feature_unit**2
+    outer: Any = self.config.planning_step_size
+    if self._is_on_trial:
+      outer = _PLANNING_STEP / state.scale.feature_unit**2
+    inner = self.config.inner_step_size
+    return outer, outer if inner is None else inner
 
   def _plan(
     self,
@@ -247,10 +327,15 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
 def _rescale(
   transition: types.Transition, feature: jax.Array, reward: jax.Array
 ) -> types.Transition:
+  def scaled(x: types.Array) -> types.Array:  # They may span all the weights.
+    return x * jax.lax.broadcast_to_rank(
+      jnp.resize(feature, x.shape[-1:]), x.ndim
+    )
+
   return transition._replace(
-    features=transition.features * feature,
+    features=scaled(transition.features),
     reward=transition.reward * reward,
-    next_features=transition.next_features * feature,
+    next_features=scaled(transition.next_features),
   )
 
 
@@ -260,14 +345,10 @@ class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
 
   generator: Callable[[Any], Generator] = networks.ContextualGenerator
 
+  real_share = None
+
   def _vary(self, starts: networks.Moment) -> networks.Moment:
     size = self.config.batch_size
     swapped = jnp.arange(size)[:, None] + 0.5 < self.config.mismatch * size
     others = jnp.roll(starts.weights, 1, axis=0)
     return starts._replace(weights=jnp.where(swapped, others, starts.weights))
-
-  def _automatic_planning_steps(
-    self, state: algorithm.State
-  ) -> tuple[types.Scalar, types.Scalar]:
-    step_size = _PLANNING_STEP / state.scale.feature_unit**2
-    return step_size, step_size

@@ -79,7 +79,9 @@ def window(
     relive, start, (jnp.arange(len(steps.features)), steps)
   )
   # A return runs on only within an episode, and as far as the target agrees.
-  runs_on = jnp.logical_not(steps.first) * steps.ratio / rehearsal.largest_ratio
+  runs_on = jnp.logical_not(steps.first) * jnp.minimum(
+    steps.ratio / rehearsal.largest_ratio, 1
+  )
   returns = rlax.lambda_returns(
     steps.reward,
     rehearsal.config.discount * steps.discount,

@@ -7,6 +7,8 @@ _GRID: dict[str, list] = {
   'step_size': [None, 0.03, 0.1, 0.3],
   'learning_rate': [1e-3, 3e-3, 1e-2],
 }
+# Otherwise an ablation that did harm would just be set aside.
+_ALWAYS_PLANS = {'planning_step_size': 0.5}
 
 SYNTHDYNA = presets.Preset(
   synthdyna.SynthDyna,
@@ -25,19 +27,20 @@ CONTEXTUAL = presets.Preset(
 UNTRAINED = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation of it: the generator is never trained',
-  settings={'learning_rate': 0},
+  settings=_ALWAYS_PLANS | {'learning_rate': 0},
   grid={'step_size': [None, 0.03, 0.1, 0.3, 0.6]},
 )
 NO_CONTEXT = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation: the generator sees nothing',
-  settings={'context': False},
+  settings=_ALWAYS_PLANS | {'context': False},
   grid=_GRID,
 )
 ONE_STEP = presets.Preset(
   synthdyna.ContextualSynthDyna,
   "An ablation: the paper's one-step meta-loss",
-  settings={
+  settings=_ALWAYS_PLANS
+  | {
     'meta_loss': 'one_step',
     'window': 1,
     'batch_size': 128,

@@ -9,7 +9,10 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
+
+_SWOLLEN = 100.0  # A row of the system, in units, sums to about 2.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class ForgetfulLSTDConfig(settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class Forgetful(algorithm.Algorithm[ForgetfulLSTDConfig]):
+class Forgetful(algorithm.Stepped[ForgetfulLSTDConfig]):
   """Keeps a system `a @ w = b` that forgets along the features it visits.
 
   The system is stored multiplied by the step size, so that it may vary.
@@ -36,31 +39,43 @@ class Forgetful(algorithm.Algorithm[ForgetfulLSTDConfig]):
     identity = jnp.eye(len(weights), dtype=weights.dtype)
     return (identity, weights, jnp.zeros_like(weights)), ()
 
-  def update(
+  def learn(
     self,
     state: algorithm.State,
-    transition: types.Transition,
+    real: types.Transition,
+    step: step_rules.Step,
     noise: algorithm.Noise,
-  ) -> algorithm.State:
-    dot, config, features = products.dot, self.config, transition.features
+  ) -> tuple:
+    dot, config, features = products.dot, self.config, real.features
     a, b, trace = state.memory
-    discount = config.discount * transition.discount
-    step_size = self.step_size(state, transition)
-    if config.step_size is None:
-      step_size /= 3  # Each step counts in full, so less is needed.
-    forget = step_size * transition.ratio * features
+    discount = config.discount * real.discount
+    size = step(real)
+    is_automatic = jnp.ndim(size) > 0
+    # Each step counts in full, so less of an automatic one is needed.
+    forget = size * real.ratio * features / (3 if is_automatic else 1)
 
-    trace = transition.ratio * jnp.where(transition.first, 0, trace)
+    trace = real.ratio * jnp.where(real.first, 0, trace)
     trace += (1 - dot(trace, features)) * forget
     a += jnp.outer(
-      trace, jnp.subtract(features, discount * transition.next_features)
+      trace, jnp.subtract(features, discount * real.next_features)
     ) - jnp.outer(forget, products.mix(features, a))
-    b += transition.reward * trace - dot(b, features) * forget
+    b += real.reward * trace - dot(b, features) * forget
+    pace: types.Scalar = 1.0
+    if is_automatic:
+      # The passes must not overshoot. A row that an odd reading has swollen
+      # waits until it has been forgotten, and does not slow the others.
+      units = state.scale.columns
+      sums = units * dot(jnp.abs(a), 1 / units)
+      is_usable = sums < _SWOLLEN
+      pace = is_usable / jnp.maximum(1, (is_usable * sums).max() / 2)
     weights = jax.lax.fori_loop(
-      0, config.iterations, lambda _, w: w + b - dot(a, w), state.weights
+      0,
+      config.iterations,
+      lambda _, w: w + pace * (b - dot(a, w)),
+      state.weights,
     )
     trace *= discount * config.trace_decay
-    return state._replace(weights=weights, memory=(a, b, trace))
+    return weights, (a, b, trace)
 
 
 class ForgetfulLSTD(components.Agent):

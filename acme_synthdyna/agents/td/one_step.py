@@ -6,6 +6,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import step_rules
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -19,21 +20,19 @@ class QLearningConfig(settings.ControlConfig, settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class OneStep(algorithm.TDAlgorithm[settings.StepConfig]):
-  """One value update for each real transition."""
+class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
+  """One value update for each real real."""
 
   needs_linear_values = False
 
-  def update(
+  def learn(
     self,
     state: algorithm.State,
-    transition: types.Transition,
+    real: types.Transition,
+    step: step_rules.Step,
     noise: algorithm.Noise,
-  ) -> algorithm.State:
-    step_size = self.step_size(state, transition)
-    return state._replace(
-      weights=self.learn(state.weights, transition, step_size)
-    )
+  ) -> tuple:
+    return self.td(state.weights, real, step), ()
 
 
 class TD(components.Agent):

@@ -9,6 +9,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
 
 
@@ -26,23 +27,24 @@ class TDRCConfig(settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class RegularizedCorrections(algorithm.Algorithm[TDRCConfig]):
+class RegularizedCorrections(algorithm.Stepped[TDRCConfig]):
   """TD(0), less a learned correction (Ghiassian et al., 2020, section 3)."""
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     return jnp.zeros_like(weights), ()
 
-  def update(
+  def learn(
     self,
     state: algorithm.State,
-    transition: types.Transition,
+    real: types.Transition,
+    step: step_rules.Step,
     noise: algorithm.Noise,
-  ) -> algorithm.State:
-    config, features, ratio = self.config, transition.features, transition.ratio
-    step_size = self.step_size(state, transition)
-    error = ratio * self.td_error(state.weights, transition)
+  ) -> tuple:
+    config, features, ratio = self.config, real.features, real.ratio
+    step_size = step(real)
+    error = ratio * self.td_error(state.weights, real)
     expected_error = products.dot(state.memory, features)
-    bootstrap = config.discount * transition.discount * transition.next_features
+    bootstrap = config.discount * real.discount * real.next_features
     weights = state.weights + step_size * (
       error * features - ratio * expected_error * bootstrap
     )
@@ -52,7 +54,7 @@ class RegularizedCorrections(algorithm.Algorithm[TDRCConfig]):
       (error - expected_error) * features
       - config.regularization * unit * state.memory
     )
-    return state._replace(weights=weights, memory=correction)
+    return weights, correction
 
 
 class TDRC(components.Agent):

@@ -9,6 +9,7 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
 
 
@@ -24,33 +25,32 @@ class TDLambdaConfig(settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class TrueOnline(algorithm.Algorithm[TDLambdaConfig]):
+class TrueOnline(algorithm.Stepped[TDLambdaConfig]):
   """Dutch traces, which carry the step size and the importance ratios."""
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     # The trace, as the next step will inherit it, and the previous weights.
     return (jnp.zeros_like(weights), weights), ()
 
-  def update(
+  def learn(
     self,
     state: algorithm.State,
-    transition: types.Transition,
+    real: types.Transition,
+    step: step_rules.Step,
     noise: algorithm.Noise,
-  ) -> algorithm.State:
-    config, features, ratio = self.config, transition.features, transition.ratio
+  ) -> tuple:
+    config, features, ratio = self.config, real.features, real.ratio
     inherited, previous_weights = state.memory
-    inherited = ratio * jnp.where(transition.first, 0, inherited)
-    direction = self.step_size(state, transition) * ratio * features
+    inherited = ratio * jnp.where(real.first, 0, inherited)
+    direction = step(real) * ratio * features
     overlap = products.dot(inherited, features)
     trace = inherited + (1 - overlap) * direction
 
-    error = self.td_error(state.weights, transition)
+    error = self.td_error(state.weights, real)
     drift = products.dot(state.weights - previous_weights, features)
     weights = state.weights + error * trace + drift * (trace - direction)
-    decay = config.trace_decay * config.discount * transition.discount
-    return state._replace(
-      weights=weights, memory=(decay * trace, state.weights)
-    )
+    decay = config.trace_decay * config.discount * real.discount
+    return weights, (decay * trace, state.weights)
 
 
 class TDLambda(components.Agent):

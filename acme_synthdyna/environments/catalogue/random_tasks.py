@@ -43,22 +43,34 @@ def layered(
   width: int = 4,
   num_regimes: int = 3,
   dense_rewards: bool = False,
+  *,
+  period: int = 300,
+  moves_change: bool = False,
+  noise: float = 0.0,
+  off_policy: bool = False,
 ) -> tasks.Task:
   """Random moves through layers, with rewards that depend on a regime."""
   random = np.random.RandomState(seed)
   moves = random.dirichlet(np.ones(width), (layers * width, 2))
   payouts = random.uniform(-1, 1, (num_regimes, layers, width))
   payouts[:, :-1] *= dense_rewards
+  # Sharper moves, so that a change in them matters.
+  changing = random.dirichlet(
+    np.full(width, 0.2), (num_regimes, *moves.shape[:2])
+  )
+  target = tasks.lookup(random.dirichlet(np.ones(2), layers * width))
 
   def outcomes(regime: int, state: int, action: int) -> list[mdp_lib.Outcome]:
-    layer = state // width
+    layer, errors = state // width, [-noise, noise] if noise else [0]
+    chances = (changing[regime] if moves_change else moves)[state, action]
     return [
       mdp_lib.Outcome(
-        chance,
+        chance / len(errors),
         (layer + 1) * width + to if layer + 1 < layers else None,
-        payouts[regime, layer, to],
+        payouts[0 if moves_change else regime, layer, to] + error,
       )
-      for to, chance in enumerate(moves[state, action])
+      for to, chance in enumerate(chances)
+      for error in errors
     ]
 
   mdp = mdp_lib.tabulate(
@@ -67,11 +79,13 @@ def layered(
     num_actions=2,
     start=(np.arange(layers * width) < width) / width,
     num_regimes=num_regimes,
+    switching=mdp_lib.Switching(period),
   )
   return tasks.Task(
     mdp,
     discount=0.9,
+    target_policy=target if off_policy else None,
     episodes=15_000,
-    final_episodes=num_regimes * mdp.switching.period,
+    final_episodes=min(num_regimes * period, 3_000),
     grid_shape=(width, layers),
   )
