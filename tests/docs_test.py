@@ -32,6 +32,16 @@ def test_python_blocks(page, tmp_path, monkeypatch):
   assert len(names) > 2
 
 
+def test_the_readmes_learned_value_agrees_with_the_true_one(capsys):
+  exec(BLOCKS['README.md'][0], {})
+  learned, true = re.search(
+    r'learned (.*), true (.*)', capsys.readouterr().out
+  ).groups()
+  assert float(true) == -0.23 and float(learned) == pytest.approx(
+    -0.23, abs=0.06
+  )
+
+
 def test_own_environment():
   assert own_environment.main() == pytest.approx(500, rel=0.1)
 

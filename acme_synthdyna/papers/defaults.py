@@ -18,6 +18,9 @@ _FAMILY = {
   'slow changes': _layered(2, period=3_000),
   'late change': _layered(3, num_regimes=2, period=10_000),
   'changing dynamics': _layered(4, moves_change=True),
+  'changing dynamics, short': _layered(
+    10, layers=2, width=6, moves_change=True
+  ),
   'noisy rewards': _layered(5, noise=1.0),
   'never recurring': _layered(6, num_regimes=50, dense_rewards=True),
   'dense features': hallway.with_dense_features(_layered(7), 20),

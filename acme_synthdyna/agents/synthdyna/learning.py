@@ -7,16 +7,15 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import haiku as hk
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
 from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.agents.synthdyna import networks
+from acme_synthdyna.agents.synthdyna import trial as trial_lib
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import memory as memory_lib
-from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
@@ -34,20 +33,6 @@ class Model(NamedTuple):
 
   params: hk.Params
   optimizer: optax.OptState
-
-
-class Trial(NamedTuple):
-  """Planning on trial against learning without it.
-
-  Attributes:
-    offsets: [2, n] the planner's weights and the other's, less their mix.
-    plain_rule: the state of the other's step rule.
-    judge: their standing.
-  """
-
-  offsets: jax.Array
-  plain_rule: types.Tree
-  judge: mixture.Judge
 
 
 class Steps(NamedTuple):
@@ -161,12 +146,10 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     return self.rule
 
   def init_steps(self, state: algorithm.State) -> Steps:
-    rule = self.rule.init(state.weights)
-    offsets = jnp.zeros((2, self.num_weights), jnp.float32)
-    return Steps(
-      self._planner_rule.init(state.weights),
-      Trial(offsets, rule, mixture.first(2)) if self._is_on_trial else (),
+    trial = (
+      trial_lib.first(state.weights, self.rule) if self._is_on_trial else ()
     )
+    return Steps(self._planner_rule.init(state.weights), trial)
 
   def update(
     self,
@@ -196,38 +179,15 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     )
     rule, weights = self._planner_rule.update(rule, planner, lesson)
     if trial:
-      weights, trial = self._judge(state.weights, weights, trial, lesson)
+      alone = lesson._replace(learn=lambda w, step: self.td(w, real, step))
+      weights, trial = trial_lib.update(
+        trial, state.weights, weights, self.rule, alone
+      )
     return state._replace(
       weights=weights,
       memory=self._memory.add(state.memory, moment),
       step_rule=Steps(rule, trial),
     )
-
-  def _judge(
-    self,
-    mix: jax.Array,
-    planned: jax.Array,
-    trial: Trial,
-    lesson: step_rules.Lesson,
-  ) -> tuple[jax.Array, Trial]:
-    """Learns without planning too, and mixes the two by how each has done."""
-    before = mix[None] + trial.offsets
-    alone = lesson._replace(
-      learn=lambda weights, step: self.td(weights, lesson.real, step)
-    )
-    rule, plain = self.rule.update(trial.plain_rule, before[1], alone)
-    after = jnp.stack([planned, plain])
-    errors = jax.vmap(lesson.td_error)(before, after)
-    # The planner rejoins the mix when it is behind, and the other never does.
-    judge, pulls = mixture.judge(
-      trial.judge,
-      errors,
-      lesson.real,
-      lesson.discount,
-      np.array([1, 0], np.float32),
-    )
-    move, offsets = mixture.blend(after - mix[None], judge.shares, pulls)
-    return mix + move, Trial(offsets, rule, judge)
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise
