@@ -66,10 +66,9 @@ def _after_switch(task: environments.Task, runs: pd.DataFrame) -> np.ndarray:
 
 def draw(runs: pd.DataFrame) -> plots.Drawn:
   """The figure and its tables."""
-  figure, grid = canvas.panels(runs['env'].nunique(), 4, (3.1, 3.0))
+  figure, grid = canvas.panels(runs['env'].nunique(), 3, (3.6, 3.0))
   styles = {agent: {'color': '0.7'} for agent in runs['agent']}
   styles |= canvas.line_styles(_HIGHLIGHTS)
-  runs = runs.assign(microseconds=1e6 * runs['seconds'] / runs['steps'])
   table, after = statistics.scores(runs), {}
   for row, (env, task) in zip(
     grid, runs.groupby('env', sort=False), strict=True
@@ -91,27 +90,11 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
     )
     plots.bars(row[1], task, styles)
     plots.bars(row[2], task, styles, 'overall')
-    costs = task.groupby('agent', sort=False)['microseconds'].median()
-    drawn = row[3].barh(
-      range(len(costs)), costs, color=[styles[a]['color'] for a in costs.index]
-    )
-    row[3].bar_label(drawn, fmt='%.3g', padding=3, fontsize=8)
-    row[3].invert_yaxis()
-    row[3].margins(x=0.2)
-    for axis, label in zip(
-      row[1:],
-      ('Final error', 'Whole-run error', 'Microseconds a step'),
-      strict=True,
-    ):
-      axis.set_xlabel(label)
-    for axis in row[2:]:
-      axis.set_yticks([])
+    row[1].set_xlabel('Final error')
+    row[2].set(xlabel='Whole-run error', yticks=[])
   canvas.legend(figure, len(_HIGHLIGHTS))
   keys = list(zip(table['env'], table['agent'], strict=True))
   table['after_switch'] = [after[key] for key in keys]
-  table['microseconds'] = (
-    runs.groupby(['env', 'agent'])['microseconds'].median()[keys].to_numpy()
-  )
   return figure, {
     'scores': table.drop(columns='metric'),
     'differences': statistics.differences(runs, 'contextual_synthdyna'),
