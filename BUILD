@@ -64,6 +64,7 @@ py_library(
         "environments": "tests/environments/*_test.py",
         "experiments": "tests/experiments/*_test.py",
         "launchers": "tests/launchers/*_test.py",
+        "networks": "tests/networks/*_test.py",
         "planning": "tests/planning/*_test.py",
         "runtime": "tests/runtime/*_test.py",
     }.items()

@@ -51,6 +51,8 @@ setuptools.setup(
   extras_require={
     'gymnasium': ['gymnasium>=1.0'],
     'bsuite': ['bsuite'],
+    'gymnax': ['gymnax>=1.1'],
+    'sb3': ['stable-baselines3>=2.4'],
     'dask': ['distributed'],
     'test': ['hypothesis', 'pytest', 'pytest-xdist'],
     'lint': ['import-linter', 'mypy', 'ruff'],

@@ -14,7 +14,8 @@ _AGENT = flags.DEFINE_list(
 ENV = flags.DEFINE_string(
   'env',
   'hallway',
-  'A name from `synthdyna list`, gymnasium:ID, bsuite:ID or MODULE:FUNCTION.',
+  'A name from `synthdyna list`, gymnasium:ID, gymnax:ID, bsuite:ID or '
+  'MODULE:FUNCTION.',
 )
 SEEDS = flags.DEFINE_integer('seeds', 30, 'How many seeds to report on.')
 _FIRST_SEED = flags.DEFINE_integer('first_seed', 0, 'The first of them.')
@@ -50,6 +51,9 @@ flags.DEFINE_string(
 )
 flags.DEFINE_integer(
   'episode_limit', None, 'Cuts episodes after this many steps, and carries on.'
+)
+flags.DEFINE_integer(
+  'eval_every', None, 'Steps between greedy evaluations of a control agent.'
 )
 _SCHEDULER = flags.DEFINE_string(
   'scheduler', None, 'The address of a Dask scheduler to run on.'

@@ -14,7 +14,7 @@ from acme_synthdyna.launchers import common
 _FIGURE = flags.DEFINE_string(
   'figure',
   'hallway',
-  'hallway, baird, model_class, off_policy, defaults, tracking or control.',
+  'hallway, or another figure from `synthdyna list`.',
 )
 _SEEDS = flags.DEFINE_integer(
   'seeds', None, "Another number of seeds than the protocol's."

@@ -1,16 +1,21 @@
-"""Acme's own DQN, unedited, as a rival. It needs the full environment."""
+"""Acme's own DQN, as a rival. It needs the full environment."""
 
 import dataclasses
+import functools
 from importlib import util
+import math
 import types
 from typing import Any
+from unittest import mock
 
 import acme
 import dm_env
 import haiku as hk
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from acme_synthdyna import components
 from acme_synthdyna import errors
 from acme_synthdyna.agents import presets
 from acme_synthdyna.planning import settings
@@ -74,10 +79,11 @@ def patch_jax() -> None:
 def build(
   spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
 ) -> Any:
-  """Acme's DQN, for vector observations. It patches JAX for the process."""
+  """Acme's DQN for vectors, and its network. It patches JAX for the process."""
   loopback.check()
   patch_jax()
   from acme.agents.jax import dqn
+  from acme.agents.jax.dqn import losses
   from acme.jax import networks
 
   sizes = [config.hidden_units] * 2 + [spec.actions.num_values]
@@ -88,7 +94,12 @@ def build(
   network = networks.FeedForwardNetwork(
     lambda key: mlp.init(key, example), mlp.apply
   )
-  return dqn.DQN(spec, network, seed=seed, **shared)
+  # Its loss clips each n-step sum of rewards to 1, and has no setting here.
+  loss = functools.partial(
+    losses.PrioritizedDoubleQLearning, max_abs_reward=math.inf
+  )
+  with mock.patch.object(losses, 'PrioritizedDoubleQLearning', loss):
+    return dqn.DQN(spec, network, seed=seed, **shared), jax.jit(mlp.apply)
 
 
 class AcmeDqn(acme.Actor):
@@ -103,10 +114,8 @@ class AcmeDqn(acme.Actor):
   def __init__(
     self, spec: acme.specs.EnvironmentSpec, config: DqnConfig, seed: int
   ):
-    self._dqn, self._steps_short = (
-      build(spec, config, seed),
-      config.min_replay_size,
-    )
+    self._dqn, self._apply = build(spec, config, seed)
+    self._steps_short = config.min_replay_size
     self._trains = False
 
   def select_action(self, observation: Any) -> Any:
@@ -123,6 +132,11 @@ class AcmeDqn(acme.Actor):
   def update(self, wait: bool = False) -> None:
     if self._trains:
       self._dqn.update()
+
+  def evaluation_actor(self) -> acme.Actor:
+    """An actor that is greedy for the network as it is now."""
+    (params,) = self._dqn.get_variables([''])
+    return components.Acts(lambda x: np.argmax(self._apply(params, x[None])))
 
 
 PRESET = presets.Preset(

@@ -11,6 +11,9 @@ from acme_synthdyna import plugins
 from acme_synthdyna.agents import registry
 from acme_synthdyna.planning import settings as settings_lib
 
+# What a sweep tries by default where an agent has a network.
+NETWORK_GRID = {'network_step_size': [1e-4, 2.5e-4, 6e-4, 2e-3, 5e-3]}
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Preset:
@@ -21,11 +24,13 @@ class Preset:
     description: one line, for `synthdyna list`.
     settings: those that differ from the config's defaults.
     parts: keywords of the agent, such as `meta_loss`.
-    grid: the values that a sweep tries by default.
+    grid: the values that a sweep tries by default, unless there is a network.
     told_the_task: whether its algorithm takes the Task, as only a reference
       line may.
     driver: a Driver class, 'actor' or 'child_process'; by default one to suit.
     sees_features: whether a factory's actor always gets a vector of features.
+    is_foreign: whether a built-in actor draws from global generators, and so
+      needs a process to itself, as any user's factory gets.
     check: raises if the agent cannot run here.
   """
 
@@ -37,7 +42,8 @@ class Preset:
   told_the_task: bool = False
   driver: Any = None
   sees_features: bool = False
-  check: Callable[[], None] = lambda: None
+  is_foreign: bool = False
+  check: Callable[[], Any] = lambda: None
 
   @property
   def is_factory(self) -> bool:

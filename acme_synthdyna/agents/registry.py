@@ -28,4 +28,5 @@ AGENTS = {
   'synthdyna_q': f'{_HERE}.synthdyna.presets:CONTROL',
   'random': f'{_HERE}.uniform:PRESET',
   'acme_dqn': f'{_HERE}.acme_dqn:PRESET',
+  'sb3_dqn': f'{_HERE}.sb3_dqn:PRESET',
 }

@@ -103,6 +103,24 @@ def curves(
     axis.set_ylim(min(means) / 2, max(means) * 2)
 
 
+def evaluations(
+  axis: axes_lib.Axes, found: pd.DataFrame, x: str, style: Mapping[str, Any]
+) -> None:
+  """An agent's median greedy return and quartiles, by 'steps' or 'seconds'."""
+  points = found.groupby('steps')
+  positions = points[x].median()
+  low, middle, high = (
+    points['evaluation'].quantile(q) for q in (0.25, 0.5, 0.75)
+  )
+  label = f' {canvas.literal(found["agent"].iloc[0])}'
+  axis.plot(positions, middle, label=label, marker='.', **style)
+  axis.fill_between(
+    positions, low, high, color=style['color'], alpha=0.15, linewidth=0
+  )
+  axis.set(xlabel=x.capitalize(), ylabel='Greedy return')
+  axis.locator_params('x', nbins=4)
+
+
 def bars(
   axis: axes_lib.Axes,
   runs: pd.DataFrame,

@@ -51,12 +51,13 @@ def binned(
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
   """A row for each agent on each task. One diverged run makes its means NaN."""
   rows = []
+  is_evaluated = 'evaluation' in runs and any(runs['evaluation'].notna())
   for (env, metric, agent), group in runs.groupby(
     ['env', 'metric', 'agent'], sort=False
   ):
     row = {'env': env, 'metric': metric, 'agent': agent, 'runs': len(group)}
     row['diverged'] = (group['status'] == 'diverged').sum()
-    for score in 'final', 'overall':
+    for score in 'final', 'overall', *['evaluation'] * is_evaluated:
       row[score], row[f'{score}_interval'] = interval(group[score].to_numpy())
     rows.append(row)
   return pd.DataFrame(rows)

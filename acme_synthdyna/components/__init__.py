@@ -4,6 +4,7 @@
 """
 
 from acme_synthdyna.components.actor import Actor
+from acme_synthdyna.components.actor import Acts
 from acme_synthdyna.components.actor import Attached
 from acme_synthdyna.components.actor import TransitionAdder
 from acme_synthdyna.components.agent import Agent

@@ -222,6 +222,25 @@ class Actor(acme.Actor):
       self._adder.release()
 
 
+class Acts(acme.Actor):
+  """Takes the actions that a function gives, and learns nothing."""
+
+  def __init__(self, act: Callable[[Any], Any]):
+    self._act = act
+
+  def select_action(self, observation: Any) -> Any:
+    return self._act(observation)
+
+  def observe_first(self, timestep: dm_env.TimeStep) -> None:
+    pass
+
+  def observe(self, action: Any, next_timestep: dm_env.TimeStep) -> None:
+    pass
+
+  def update(self, wait: bool = False) -> None:
+    pass
+
+
 class Attached(acme.Actor):
   """Acts as `actor` does, and passes what it sees to `adder` as well."""
 

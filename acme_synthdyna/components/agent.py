@@ -23,6 +23,7 @@ from acme_synthdyna.components import episode_log
 from acme_synthdyna.components import learner as learner_lib
 from acme_synthdyna.components import migration
 from acme_synthdyna.components import wiring
+from acme_synthdyna.features import observations as observations_lib
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
 from acme_synthdyna.runtime import rows
@@ -34,7 +35,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
   """Acts and learns. A subclass names an algorithm and its config.
 
   Attributes:
-    config: the settings.
+    config: the settings, with a value for those that depend on the torso.
     learner: holds all that is learned.
     follows_another_actor: whether `make_adder` has been called.
   """
@@ -49,6 +50,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
     *,
     seed: int,
     features: features_lib.Features | features_lib.Encoder | None = None,
+    network: Callable[[Any], Any] | None = None,
     initial_weights: npt.ArrayLike | None = None,
     policy: policies.Policy | None = None,
     target_policy: policies.Policy | None = None,
@@ -65,6 +67,8 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
       config: the settings; the defaults if absent.
       seed: seeds the actions, the model and the planning.
       features: maps an observation to a vector; by default follows from `spec`.
+      network: an untransformed Haiku function from one observation, or its
+        `features`, to a vector. The agent trains it, and adds the head.
       initial_weights: the value weights to start from; zeros by default.
       policy: a prediction agent's behaviour; uniform by default.
       target_policy: the policy whose values it learns; `policy` by default.
@@ -77,19 +81,24 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
       **parts: replacements for the algorithm's parts, such as its model.
     """
     inherited = set(vars(self))  # A subclass's own, which a copy must keep.
-    self.config = self.check_config(config)
     self.follows_another_actor = self._flat_categories = False
     self._spec, self._seed = spec, seed
     self._functions = dict(
-      features=features, policy=policy, target_policy=target_policy, **parts
+      features=features,
+      network=network,
+      policy=policy,
+      target_policy=target_policy,
+      **parts,
     )
     self._wiring = wiring.Wiring(
       self.algorithm_type,
       spec,
-      self.config,
+      self.check_config(config),
       example_observation=example_observation,
+      initial_weights=initial_weights,
       **self._functions,
     )
+    self.config = self._wiring.algorithm.config
     self._witness = self._wiring.make_witness()
     is_logging = logger is not None or counter is not None
     self._true_value = true_value if is_logging else None
@@ -143,9 +152,33 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
 
   def action_values(self, observation: Any) -> np.ndarray:
     """A control agent's value of each action."""
+    self._check_is_control()
+    return self.learner.action_values(self._features(observation))
+
+  def values(
+    self, observations: Any, *, per_action: bool = False
+  ) -> np.ndarray:
+    """The values of many observations at once.
+
+    Args:
+      observations: a list of them, or one with a leading axis on each array.
+      per_action: whether to give a control agent's value of each action.
+
+    Returns:
+      [n] values, or [n, A] if `per_action`.
+    """
+    if per_action:
+      self._check_is_control()
+    self.learner.check()
+    each = observations_lib.unstacked(observations, self._spec.observations)
+    vectors = np.reshape(
+      list(map(self._features, each)), (-1, self._features.size)
+    )
+    return self.learner.values(vectors, per_action)
+
+  def _check_is_control(self) -> None:
     if not self.learner.algorithm.is_control:
       raise errors.InputError('Only control agents have action values.')
-    return self.learner.action_values(self._features(observation))
 
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
     return self.learner.get_variables(names)
@@ -267,7 +300,9 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
     cls._check_name(header['agent'])
     if flat := header['flat_categories'] and not keywords.get('features'):
       spec = migration.with_flat_categories(spec)
-    config = settings.build(cls.config_type, header['settings'])
+    config = settings.build(
+      cls.config_type, migration.settings(header, cls.config_type)
+    )
     keywords.setdefault('config', config)
     keywords.setdefault('seed', 0)  # The saved one replaces it.
     agent = cls(spec, **keywords)

@@ -1,7 +1,7 @@
 """Runs any of our agents in `run_experiment`, on Acme's development branch."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import acme
 from acme import adders
@@ -27,11 +27,18 @@ _TABLE = 'transitions'
 Spec: TypeAlias = acme.specs.EnvironmentSpec
 
 
+class Policy(NamedTuple):
+  """What Acme passes from `make_policy` to the other parts."""
+
+  network: Callable | None
+  evaluation: bool
+
+
 class Builder(builders.ActorLearnerBuilder):
   """Joins one actor to a learner through a Reverb queue that keeps their order.
 
-  The agents make their own networks, so `network_factory` may return None. The
-  "policy" that Acme passes around only says whether an actor evaluates.
+  `network_factory` returns what an agent takes as `network`, or None to leave
+  that to the config's `torso`.
 
   Attributes:
     learner: the learner most recently made.
@@ -59,9 +66,14 @@ class Builder(builders.ActorLearnerBuilder):
     self._initial_weights = initial_weights
     self._keywords = keywords
 
-  def _wiring(self, spec: Spec) -> wiring.Wiring:
+  def _wiring(self, spec: Spec, network: Callable | None) -> wiring.Wiring:
+    keywords = self._keywords | ({'network': network} if network else {})
     return wiring.Wiring(
-      self._algorithm_type, spec, self._config, **self._keywords
+      self._algorithm_type,
+      spec,
+      self._config,
+      initial_weights=self._initial_weights,
+      **keywords,
     )
 
   def value(self, observation: Any) -> float:
@@ -72,11 +84,11 @@ class Builder(builders.ActorLearnerBuilder):
 
   def make_policy(
     self, networks: Any, environment_spec: Spec, evaluation: bool = False
-  ) -> bool:
-    return evaluation
+  ) -> Policy:
+    return Policy(networks, evaluation)
 
   def make_replay_tables(
-    self, environment_spec: Spec, policy: bool
+    self, environment_spec: Spec, policy: Policy
   ) -> list[reverb.Table]:
     # `run_experiment` lifts the limit on inserts, and waits for the learner at
     # half of it: so the actor keeps in step, and the table has room to spare.
@@ -99,9 +111,9 @@ class Builder(builders.ActorLearnerBuilder):
       yield sample.data[0]
 
   def make_adder(
-    self, replay_client: reverb.Client, environment_spec: Spec, policy: bool
+    self, replay_client: reverb.Client, environment_spec: Spec, policy: Policy
   ) -> adders.Adder:
-    plan = self._wiring(environment_spec)
+    plan = self._wiring(environment_spec, policy.network)
     layout = rows.Layout(plan.algorithm.problem.blank())
 
     def insert(transition: types.Transition) -> None:
@@ -112,13 +124,16 @@ class Builder(builders.ActorLearnerBuilder):
   def make_actor(
     self,
     random_key: jax.Array,
-    policy: bool,
+    policy: Policy,
     environment_spec: Spec,
     variable_source: Any = None,
     adder: Any = None,
   ) -> acme.Actor:
-    arguments = self._wiring(environment_spec).acting(
-      variable_source, seed=_seed(random_key), adder=adder, evaluation=policy
+    arguments = self._wiring(environment_spec, policy.network).acting(
+      variable_source,
+      seed=_seed(random_key),
+      adder=adder,
+      evaluation=policy.evaluation,
     )
     return actor_lib.Actor(*arguments)
 
@@ -132,7 +147,7 @@ class Builder(builders.ActorLearnerBuilder):
     replay_client: reverb.Client | None = None,
     counter: counting.Counter | None = None,
   ) -> learner_lib.Learner:
-    plan = self._wiring(environment_spec)
+    plan = self._wiring(environment_spec, networks)
     self._features = plan.features
     self.learner = learner_lib.Learner(
       plan.algorithm,

@@ -26,12 +26,17 @@ from acme_synthdyna.runtime import xla
 _MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS = 512, 2**20
 # A queue this short is cheaper step by step than as a padded block.
 _SHORT_QUEUE = 8
+_LARGE_TRAINING = 2**20  # Training on this many numbers gains from more cores.
 
 _DIVERGED = (
   'The agent has diverged: its weights are not finite, or are over '
-  f'{loop.DIVERGENCE_FACTOR:,.0f} times what its rewards could explain. Lower '
-  'its step sizes, or leave them at None.'
+  f'{algorithm_lib.DIVERGENCE_FACTOR:,.0f} times what its rewards could '
+  'explain. Lower its step sizes, or leave them at None.'
 )
+
+_VARIABLES = dict.fromkeys(['weights', 'policy', ''], 'weights') | {
+  'model': 'model'
+}
 
 _LISTENED_TO: weakref.WeakSet['Learner'] = weakref.WeakSet()
 
@@ -77,7 +82,10 @@ class Learner(acme.Learner):
     self._warn = warn
     key, values = algorithm.split()
     # Control waits for every call, where prediction's blocks run alongside it.
-    device = xla.prompt_device() if algorithm.is_control else None
+    is_prompt = (
+      algorithm.is_control and algorithm.train_floats < _LARGE_TRAINING
+    )
+    device = xla.prompt_device() if is_prompt else None
     self._values = jax.device_put(values, device)
     loop.state_bytes(key)
     self._compiled = _compile(key, probe)
@@ -143,15 +151,30 @@ class Learner(acme.Learner):
     self.flush()
     return self._diverged
 
+  def check(self) -> None:
+    """Raises if the weights have ever passed their bound."""
+    if self.diverged:
+      raise errors.DivergenceError(_DIVERGED)
+
   def value(self, features: np.ndarray) -> float:
     """The value of a state's features."""
     return float(self._read(features)[0])
 
-  def values(self, features: np.ndarray) -> np.ndarray:
-    """[n] the values of [n, d] features, even if the agent has diverged."""
+  def values(
+    self, features: np.ndarray, per_action: bool = False
+  ) -> np.ndarray:
+    """[n] or [n, A] the values of [n, d] features, even after divergence."""
+    count, width = features.shape
+    # Padding leaves few sizes to compile for, and none too large to hold.
+    size = min(1 << max(count - 1, 0).bit_length(), self._block)
+    padded = np.zeros((count // size + 1, size, width), np.float32)
+    padded.reshape(-1, width)[:count] = features
     with self._lock:
       self.flush()
-      return np.asarray(self._compiled.values(self._carry, features))
+      found = [
+        self._compiled.values(self._carry, x, per_action) for x in padded
+      ]
+      return np.concatenate(found)[:count]
 
   def action_values(self, features: np.ndarray) -> np.ndarray:
     """[A] a control agent's value of each action."""
@@ -164,16 +187,14 @@ class Learner(acme.Learner):
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
     """Copies of 'weights' (also named 'policy' and '') or of 'model'."""
     with self._lock:
-      if self.diverged:
-        raise errors.DivergenceError(_DIVERGED)
-      weights, model = self._compiled.variables(self._carry)
-      variables = dict.fromkeys(['weights', 'policy', ''], weights) | {
-        'model': model
-      }
+      self.check()
       for name in names:
-        if name not in variables:
+        if name not in _VARIABLES:
           raise errors.unknown('variable', name, ['weights', 'model'])
-      return [_copy(variables[name]) for name in names]
+      return [
+        _copy(self._compiled.field(self._carry, _VARIABLES[name]))
+        for name in names
+      ]
 
   def save(self) -> loop.State:
     """A copy of the whole state."""
@@ -254,8 +275,8 @@ class _Calls(NamedTuple):
     init: maps traced settings, a seed and any weights to a carry.
     pack: maps traced settings and a State to a carry.
     state: maps a carry to its State.
-    variables: maps a carry to its weights and its model.
-    values: maps a carry and [n, d] features to their values.
+    field: maps a carry and a name to that field of its State.
+    values: maps a carry, [n, d] features and `per_action` to their values.
     advance: maps a carry, which it consumes, and a request to the next carry
       and a reply. A request joins a count, features to ask about, and rows of
       which that many are transitions. A reply joins rows of Steps, the value,
@@ -265,7 +286,7 @@ class _Calls(NamedTuple):
   init: Callable
   pack: Callable
   state: Callable
-  variables: Callable
+  field: Callable
   values: Callable
   advance: Callable
 
@@ -278,13 +299,16 @@ def _compile(key: loop.Algorithm, probe: loop.Probe | None) -> _Calls:
   def init(settings: jax.Array, *start: jax.Array) -> rows_lib.Packed:
     return packer.pack((settings, loop.init(key.with_traced(settings), *start)))
 
-  def variables(carry: rows_lib.Packed) -> tuple:
-    _, state = packer.unpack(carry)
-    return state.weights, state.model
+  def field(carry: rows_lib.Packed, name: str) -> types.Tree:
+    return getattr(packer.unpack(carry)[1], name)
 
-  def values(carry: rows_lib.Packed, features: jax.Array) -> jax.Array:
+  def values(
+    carry: rows_lib.Packed, features: jax.Array, per_action: bool
+  ) -> jax.Array:
     settings, state = packer.unpack(carry)
-    return jax.vmap(key.with_traced(settings).value, (None, 0))(state, features)
+    algorithm = key.with_traced(settings)
+    value = algorithm.action_values if per_action else algorithm.value
+    return jax.vmap(value, (None, 0))(state, features)
 
   def advance(carry: rows_lib.Packed, request: jax.Array) -> tuple:
     settings, state = packer.unpack(carry)
@@ -302,17 +326,11 @@ def _compile(key: loop.Algorithm, probe: loop.Probe | None) -> _Calls:
     )
     answer = [algorithm.value(state, asked)[None]]
     if algorithm.is_control:
-      found, uniform = (
-        algorithm.action_values(state, asked),
-        np.full(actions, 1 / actions, np.float32),
-      )
-      policy = algorithm.policy
+      uniform = np.full(actions, 1 / actions, np.float32)
       answer += [
-        found,
-        *map(
-          jnp.float32,
-          (policy.behaviour(found, uniform), policy.target(found, uniform)),
-        ),
+        algorithm.action_values(state, asked),
+        jnp.float32(algorithm.behaviour(state, asked, uniform)),
+        jnp.float32(algorithm.target(state, asked, uniform)),
       ]
     diverged = state.diverged | ~jnp.isfinite(jnp.concatenate(answer)).all()
     reply = jnp.concatenate([steps.ravel(), *answer, diverged[None]])
@@ -322,8 +340,8 @@ def _compile(key: loop.Algorithm, probe: loop.Probe | None) -> _Calls:
     streams.fixed_key_settings()(jax.jit(init)),
     jax.jit(lambda *both: packer.pack(both)),
     jax.jit(lambda carry: packer.unpack(carry)[1]),
-    jax.jit(variables),
-    jax.jit(values),
+    jax.jit(field, static_argnums=1),
+    jax.jit(values, static_argnums=2),
     xla.jit(functools.partial(xla.fused, advance), donate_argnums=0),
   )
 

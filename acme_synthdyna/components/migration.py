@@ -12,6 +12,7 @@ from acme_synthdyna import types
 from acme_synthdyna.features import observations
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import scale
+from acme_synthdyna.planning import settings as settings_lib
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -23,6 +24,14 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     if not np.isnan(pending[0]):
       arrays['agent/log/true_values'] = np.append(pending[1], pending[0])
     _upgrade_scale(arrays)
+
+
+def settings(header: dict[str, Any], config_type: type) -> dict[str, Any]:
+  """A checkpoint's settings. Every agent in format 1 was linear."""
+  is_old = header['format_version'] == 1
+  if is_old and 'torso' in settings_lib.names(config_type):
+    return header['settings'] | {'torso': 'none'}
+  return header['settings']
 
 
 def _upgrade_scale(arrays: dict[str, np.ndarray]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import acme
 from dm_env import specs
+import numpy as np
 
 from acme_synthdyna import errors
 from acme_synthdyna import features as features_lib
@@ -12,6 +13,8 @@ from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.components import actor
 from acme_synthdyna.components import witness as witness_lib
+from acme_synthdyna.features import defaults
+from acme_synthdyna.networks import choosing
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import value_functions
@@ -24,7 +27,9 @@ class Wiring:
   Attributes:
     algorithm: the algorithm.
     split: its `split()`, which an experiment needs for every run.
-    features: the checked feature function.
+    features: the checked feature function. With a network and no features of
+      the user's, it gives the observation's own numbers.
+    has_network: whether there is a torso.
     scores_returns: whether the returns observed are those that it predicts.
   """
 
@@ -38,6 +43,7 @@ class Wiring:
     policy: policies.Policy | None = None,
     target_policy: policies.Policy | None = None,
     example_observation: Any = None,
+    initial_weights: Any = None,
     **parts: Any,
   ):
     if not isinstance(spec, acme.specs.EnvironmentSpec):
@@ -48,12 +54,35 @@ class Wiring:
       if not isinstance(scalar, specs.Array) or set(scalar.shape) - {1}:
         raise errors.InputError(f'The {name} spec must be a scalar: {scalar}.')
     self._spec = spec
+    keywords = dict(
+      features=features, policy=policy, target_policy=target_policy, **parts
+    )
+    self._given = [k for k, v in keywords.items() if v is not None]
+    parts = {k: v for k, v in parts.items() if v is not None}
+    stated = self._given + ['initial_weights'] * (initial_weights is not None)
+    self.has_network = choosing.has_network(config, spec.observations, stated)
+    if self.has_network and initial_weights is not None:
+      raise errors.InputError('With a network there are no initial_weights.')
+
+    seen = spec.observations
+    is_unencoded = self.has_network and features is None
     self.features = features_lib.Checked(
-      spec.observations, features, example_observation
+      seen,
+      defaults.unencoded(seen) if is_unencoded else features,
+      example_observation,
     )
     num_actions = len(types.whole_numbers(spec.actions))
     problem = types.Problem(self.features.size, num_actions or 1)
-    self.algorithm = algorithm_type(config, problem, **parts)
+    if self.has_network:
+      vector = specs.Array((self.features.size,), np.float32)
+      inputs = features_lib.Inputs.of(seen if is_unencoded else vector)
+      self.algorithm = choosing.build(
+        algorithm_type, config, problem, inputs, **parts
+      )
+    else:
+      self.algorithm = algorithm_type(
+        choosing.linear_config(config), problem, **parts
+      )
     self.split = self.algorithm.split()
 
     _check_parts(self.algorithm, parts)
@@ -69,10 +98,6 @@ class Wiring:
         'Control agents, Gradient Dyna and policies need one discrete action; '
         f'the action spec is {spec.actions}.'
       )
-    keywords = dict(
-      features=features, policy=policy, target_policy=target_policy
-    )
-    self._given = [k for k, v in (keywords | parts).items() if v is not None]
     self._has_policy = policy is not None
     self.scores_returns = not is_control and target_policy is None
     self._behaviour = policies.checked(policy, problem.num_actions)
@@ -139,6 +164,7 @@ class Wiring:
 def _check_parts(
   algorithm: algorithm_lib.Algorithm, parts: Collection[str]
 ) -> None:
+  algorithm = getattr(algorithm, 'head', algorithm)
   name, config = algorithm.step_setting, algorithm.config
   if 'step_rule' in parts and getattr(config, name, 0) is not None:
     raise errors.InputError(f'A step_rule acts only where {name} is None.')

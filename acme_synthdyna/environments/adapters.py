@@ -5,6 +5,7 @@ from typing import Any
 import dm_env
 from dm_env import specs
 import numpy as np
+import tree
 
 from acme_synthdyna import errors
 from acme_synthdyna import types
@@ -71,14 +72,17 @@ class CutEpisodes(dm_env.Environment):
       'environment': self.environment.save(),
       'steps': self._steps,
       'ended': self._ended,
-      'cut_at': np.zeros(0) if self._cut_at is None else self._cut_at,
+      'cut_at': self._cut_at
+      if self.was_cut
+      else tree.map_structure(lambda _: np.zeros(0), self.observation_spec()),
     }
 
   def restore(self, state: dict[str, Any]) -> None:
     """Continues from what `save` returned."""
     self.environment.restore(state['environment'])
     self._steps, self._ended = int(state['steps']), bool(state['ended'])
-    self._cut_at = state['cut_at'] if np.size(state['cut_at']) else None
+    was_cut = any(map(np.size, tree.flatten(state['cut_at'])))
+    self._cut_at = state['cut_at'] if was_cut else None
 
 
 class AsFeatures(dm_env.Environment):

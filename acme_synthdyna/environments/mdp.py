@@ -92,6 +92,12 @@ class FiniteMdp:
   def num_actions(self) -> int:
     return self.probabilities.shape[2]
 
+  def in_regime(self, regime: int) -> 'FiniteMdp':
+    """The task as it would be if one regime lasted for ever."""
+    tables = self.probabilities, self.next_states, self.rewards
+    chances, next_states, rewards = (x[regime][None] for x in tables)
+    return FiniteMdp(chances, next_states, rewards, self.start)
+
   def observations(self) -> np.ndarray:
     """[S + 1, S] one-hot observations; the last, on termination, is zero."""
     return np.eye(self.num_states + 1, self.num_states, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Finds a task by name: built in, from Gymnasium or bsuite, or the user's."""
+"""Finds a task by name: built in, from another library, or the user's."""
 
 from collections.abc import Callable
 import functools
@@ -10,9 +10,13 @@ import dm_env
 from acme_synthdyna import errors
 from acme_synthdyna import plugins
 from acme_synthdyna.environments import gymnasium_tasks
+from acme_synthdyna.environments import gymnax_tasks
+from acme_synthdyna.environments import jax_tasks
 from acme_synthdyna.environments import tasks
 
 _HERE = 'acme_synthdyna.environments.catalogue'
+# Nothing says that the user's episodes end, so they are cut early.
+_USERS_EPISODE_LIMIT = 1_000
 
 # Each is a function that returns a Task, and whose docstring describes it.
 TASKS = {
@@ -38,6 +42,8 @@ def find(name: str) -> Any:
   library, _, identifier = name.partition(':')
   if library == 'gymnasium':
     return gymnasium_tasks.registration(identifier)
+  if library == 'gymnax':
+    return gymnax_tasks.find(identifier)
   if library == 'bsuite':
     return _bsuite_loader(identifier)
   return plugins.resolve('task', name, TASKS)
@@ -47,9 +53,10 @@ def load_task(name: str, found: Any = None) -> tasks.Task:
   """Returns the task that `name` refers to.
 
   Args:
-    name: a key of `TASKS`, `gymnasium:ID`, `bsuite:ID` or `module:function`.
-      The function returns a Task, a `dm_env` or a Gymnasium environment, and is
-      given each run's seed if it has a parameter named `seed`.
+    name: a key of `TASKS`, `gymnasium:ID`, `gymnax:ID`, `bsuite:ID` or
+      `module:function`. The function returns a Task, a JaxWorld, a `dm_env` or
+      a Gymnasium environment, and is given each run's seed if it has a
+      parameter named `seed`.
     found: what `find` returned, perhaps in another process.
 
   Returns:
@@ -58,6 +65,8 @@ def load_task(name: str, found: Any = None) -> tasks.Task:
   make = find(name) if found is None else found
   if name.startswith('gymnasium:'):
     return tasks.Task(functools.partial(gymnasium_tasks.make, make))
+  if name.startswith('gymnax:'):
+    return tasks.Task(gymnax_tasks.from_gymnax(*make))
   if name.startswith('bsuite:'):
     return tasks.Task(make)
   if not callable(make):
@@ -75,13 +84,14 @@ def load_task(name: str, found: Any = None) -> tasks.Task:
   example = build(0)
   if isinstance(example, tasks.Task):
     return example
+  if isinstance(example, jax_tasks.JaxWorld):
+    return tasks.Task(example, episode_limit=_USERS_EPISODE_LIMIT)
   if not isinstance(example, dm_env.Environment):
     raise errors.InputError(
       f'{name} must return an environment or a Task, not {example!r}.'
     )
   example.close()
-  # Nothing says that the user's episodes end, so they are cut early.
-  return tasks.Task(build, episode_limit=1_000)
+  return tasks.Task(build, episode_limit=_USERS_EPISODE_LIMIT)
 
 
 def _bsuite_loader(identifier: str) -> Callable[[int], dm_env.Environment]:

@@ -16,6 +16,7 @@ from acme_synthdyna import features as features_lib
 from acme_synthdyna import policies
 from acme_synthdyna.environments import adapters
 from acme_synthdyna.environments import finite
+from acme_synthdyna.environments import jax_tasks
 from acme_synthdyna.environments import mdp as mdp_lib
 
 
@@ -38,7 +39,8 @@ class Task:
   """An environment with its features, policies, length and metric.
 
   Attributes:
-    environment: a finite task's tables, or maps a seed to a `dm_env`.
+    environment: a finite task's tables, a JaxWorld, or maps a seed to a
+      `dm_env`.
     discount: the discount that agents use.
     features: the feature function; by default it follows from the spec.
     policy: the behaviour of prediction agents; uniform by default.
@@ -53,7 +55,9 @@ class Task:
     grid_shape: rows and columns, where the states fill a grid column by column.
   """
 
-  environment: mdp_lib.FiniteMdp | Callable[[int], dm_env.Environment]
+  environment: (
+    mdp_lib.FiniteMdp | jax_tasks.JaxWorld | Callable[[int], dm_env.Environment]
+  )
   discount: float = 0.99
   features: features_lib.Features | features_lib.Encoder | None = None
   policy: policies.Policy | None = None
@@ -75,6 +79,11 @@ class Task:
     return isinstance(self.environment, mdp_lib.FiniteMdp)
 
   @property
+  def is_pure(self) -> bool:
+    """Whether it is tables or pure functions, whose state can be saved."""
+    return self.is_finite or isinstance(self.environment, jax_tasks.JaxWorld)
+
+  @property
   def mdp(self) -> mdp_lib.FiniteMdp:
     if not isinstance(self.environment, mdp_lib.FiniteMdp):
       raise errors.InputError('This needs a finite task, with known tables.')
@@ -82,8 +91,11 @@ class Task:
 
   def make_environment(self, seed: int) -> adapters.CutEpisodes:
     """A new environment whose episodes are sure to end."""
+    environment: dm_env.Environment
     if isinstance(self.environment, mdp_lib.FiniteMdp):
       environment = finite.FiniteEnvironment(self.environment, seed=seed)
+    elif isinstance(self.environment, jax_tasks.JaxWorld):
+      environment = jax_tasks.FromJax(self.environment, seed=seed)
     else:
       environment = self.environment(seed)
     return adapters.CutEpisodes(environment, self.episode_limit)

@@ -17,16 +17,18 @@ class World(Protocol):
   def init(self) -> tuple[types.Tree, types.Tree]:
     """A state before the first episode, and an observation shaped as any is."""
 
-  def reset(self, state: types.Tree, draws: jax.Array) -> tuple:
+  def reset(
+    self, state: types.Tree, draws: jax.Array, may_switch: bool = True
+  ) -> tuple:
     """Returns the state and the observation as an episode starts."""
 
   def step(
     self, state: types.Tree, action: types.Array, draws: jax.Array
   ) -> tuple:
-    """Returns the state, observation, reward and discount; 0 on termination."""
+    """Returns the state, observation, reward, discount and whether it ended."""
 
-  def regime(self, state: types.Tree) -> jax.Array:
-    """The regime in force, for the metrics alone."""
+  def place(self, state: types.Tree) -> tuple:
+    """The regime and the state's index in a task's tables; zeros if none."""
 
 
 class _Place(NamedTuple):
@@ -63,11 +65,15 @@ class Tables:
     zero = jnp.int32(0)
     return _Place(zero, zero, zero), zero
 
-  def reset(self, state: _Place, draws: jax.Array) -> tuple:
+  def reset(
+    self, state: _Place, draws: jax.Array, may_switch: bool = True
+  ) -> tuple:
     start, totals, *_ = self._arrays
-    regime = self._switching.regime(
-      len(totals), state.regime, state.episodes, draws[1]
-    )
+    regime: types.Scalar = state.regime
+    if may_switch:
+      regime = self._switching.regime(
+        len(totals), state.regime, state.episodes, draws[1]
+      )
     here = policies.choose(start, draws[0])
     return _Place(here, jnp.int32(regime), state.episodes + 1), here
 
@@ -76,8 +82,9 @@ class Tables:
     taken = state.regime, state.state, action
     outcome = *taken, policies.choose(totals[taken], draws[0])
     there = next_states[outcome]
-    discount = jnp.float32(there != len(start))
-    return state._replace(state=there), there, rewards[outcome], discount
+    ended = there == len(start)
+    reward, discount = rewards[outcome], jnp.float32(~ended)
+    return state._replace(state=there), there, reward, discount, ended
 
-  def regime(self, state: _Place) -> jax.Array:
-    return state.regime
+  def place(self, state: _Place) -> tuple:
+    return state.regime, state.state

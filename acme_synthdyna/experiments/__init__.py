@@ -5,5 +5,6 @@ from acme_synthdyna.experiments.drivers.base import Driver
 from acme_synthdyna.experiments.runs import Entry
 from acme_synthdyna.experiments.runs import Setup
 from acme_synthdyna.experiments.store.results import load_curves
+from acme_synthdyna.experiments.store.results import load_evaluations
 from acme_synthdyna.experiments.store.results import load_results
 from acme_synthdyna.experiments.sweeps import sweep

@@ -121,6 +121,11 @@ def make_runs(
   preset = entry.load()
   values = {'discount': setup.load().discount, **preset.settings, **settings}
   config = settings_lib.build(preset.config_type, values)
+  preset.check()
+  if not preset.is_factory:  # What is stored says what each setting came to.
+    config = (
+      runs_lib.Run(setup, entry, preset, config, 0).wiring().algorithm.config
+    )
   runs = [
     runs_lib.Run(
       setup,
@@ -132,6 +137,5 @@ def make_runs(
     )
     for seed in seeds
   ]
-  preset.check()
   driving.needs(runs[0])
   return runs

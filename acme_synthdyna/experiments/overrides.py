@@ -16,9 +16,11 @@ from acme_synthdyna.planning import settings as settings_lib
 _WORDS = {'none': None, 'true': True, 'false': False}
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str, name: str = '') -> Any:
   """A number, None, True or False if `text` spells one, and otherwise text."""
   text = text.strip()
+  if name.rpartition('.')[2] == 'torso':  # Its 'none' is a name.
+    return text.strip('\'"').lower()
   try:
     return (
       _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
@@ -38,9 +40,9 @@ def parse_flags(assignments: Sequence[str], *, lists: bool) -> dict[str, Any]:
       raise errors.InputError(f'{name} is given twice.')
     if lists:
       parts = text.strip('[]').split(',')
-      values[name] = [parse_value(part) for part in parts if part.strip()]
+      values[name] = [parse_value(part, name) for part in parts if part.strip()]
     else:
-      values[name] = parse_value(text)
+      values[name] = parse_value(text, name)
   return values
 
 
@@ -55,17 +57,17 @@ def read_config(path: storage.Path) -> dict[str, Any]:
       f'Cannot read {path} as UTF-8 TOML: {error}.'
     ) from error
 
-  def words(value: Any) -> Any:  # TOML has no None.
+  def words(name: str, value: Any) -> Any:  # TOML has no None.
     if isinstance(value, list):
-      return list(map(words, value))
-    return parse_value(value) if isinstance(value, str) else value
+      return [words(name, x) for x in value]
+    return parse_value(value, name) if isinstance(value, str) else value
 
   values: dict[str, Any] = {}
   for key, value in document.items():
     if isinstance(value, dict):
-      values |= {f'{key}.{name}': words(v) for name, v in value.items()}
+      values |= {f'{key}.{name}': words(name, v) for name, v in value.items()}
     else:
-      values[key] = words(value)
+      values[key] = words(key, value)
   return values
 
 

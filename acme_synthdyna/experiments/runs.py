@@ -28,7 +28,7 @@ from acme_synthdyna.planning import settings as settings_lib
 
 _TILES = re.compile(r'tiles(?::(\d+)x(\d+))?')
 RUNNERS = 'compiled', 'acme'
-MAX_LENGTH = {'episodes': 10**7, 'steps': 10**9}
+MAX_LENGTH = {'episodes': 10**7, 'steps': 10**9, 'eval_every': 10**9}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Setup:
     target_policy: likewise.
     episode_limit: the steps after which an episode is cut.
     task: a Task made in Python.
+    eval_every: the steps between a control agent's greedy evaluations.
     code: the fingerprint of the user's code in it, which `identified` adds.
     registered: a Gymnasium id's `EnvSpec`, which `identified` adds for workers.
   """
@@ -60,6 +61,7 @@ class Setup:
   target_policy: str | None = None
   episode_limit: int | None = None
   task: environments.Task | None = None
+  eval_every: int | None = None
   code: provenance.Code | None = None
   registered: Any = dataclasses.field(default=None, compare=False)
 
@@ -75,6 +77,10 @@ class Setup:
         raise errors.InputError(
           f'{name} must be a whole number from 1 to {limit:,}, not {value!r}.'
         )
+    if self.steps and (self.eval_every or 0) > self.steps:
+      raise errors.InputError(
+        f'eval_every must be at most the {self.steps:,} steps of a run.'
+      )
 
   @property
   def is_standard(self) -> bool:
@@ -84,9 +90,7 @@ class Setup:
   @property
   def is_built_in(self) -> bool:
     """Whether the environment is ours, and so safe to thread and to save."""
-    return self.load().is_finite or (
-      not self.task and self.env in registry.TASKS
-    )
+    return self.load().is_pure or (not self.task and self.env in registry.TASKS)
 
   def roots(self) -> Iterator[provenance.Root]:
     """The functions and tables that this setup is made of."""
@@ -135,6 +139,7 @@ class Setup:
       'policy': self.policy,
       'target_policy': self.target_policy,
       'episode_limit': task.episode_limit,
+      'eval_every': self.eval_every,
     }
 
 
@@ -322,7 +327,11 @@ def _wiring(
         f'action spec {task.spec.actions}. From Python, another actor can '
         'supply the actions.'
       )
-    keywords.update(policy=task.policy, target_policy=task.target_policy)
+    keywords.update(
+      policy=task.policy,
+      target_policy=task.target_policy,
+      initial_weights=task.initial_weights,
+    )
   if preset.told_the_task:
     keywords['task'] = task
   return wiring.Wiring(

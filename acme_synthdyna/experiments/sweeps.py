@@ -14,6 +14,7 @@ import pandas as pd
 from acme_synthdyna import canvas
 from acme_synthdyna import errors
 from acme_synthdyna import storage
+from acme_synthdyna.agents import presets
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import overrides
@@ -139,8 +140,11 @@ def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
   if entry.grid:
     base = tuned.tuned_settings(setup, entry)
   else:
-    preset_grid = {name: list(v) for name, v in entry.load().grid.items()}
-    base = tuned.task_grid(setup, entry) or preset_grid
+    if _has_network(setup, entry):
+      base = dict(presets.NETWORK_GRID)
+    else:
+      preset_grid = {name: list(v) for name, v in entry.load().grid.items()}
+      base = tuned.task_grid(setup, entry) or preset_grid
   given = {
     **entry.settings,
     **{name: list(v) for name, v in entry.grid.items()},
@@ -150,6 +154,13 @@ def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
     if not values:
       raise errors.InputError(f'The grid for {name} is empty.')
   return entry
+
+
+def _has_network(setup: runs_lib.Setup, entry: runs_lib.Entry) -> bool:
+  if entry.load().is_factory:
+    return False
+  (run,) = comparisons.make_runs(setup, entry, entry.settings, [0])
+  return run.wiring().has_network
 
 
 def _points(entry: runs_lib.Entry) -> list[dict[str, Any]]:

@@ -53,6 +53,7 @@ def read_winner(path: storage.Path, env: str, label: str) -> dict[str, Any]:
       f'{path} has no winner for {label} on {env}, only: {", ".join(known)}.'
     )
   winner = dict(tasks[env][label])
-  if not same_task:  # The discount belongs to the task.
+  if not same_task:  # These belong to the task.
     del winner['discount']
+    winner.pop('torso', None)
   return winner

@@ -5,4 +5,5 @@ from acme_synthdyna.features.checking import Encoder
 from acme_synthdyna.features.defaults import from_spec
 from acme_synthdyna.features.encodings import haiku_encoder
 from acme_synthdyna.features.encodings import tile_coding
+from acme_synthdyna.features.inputs import Inputs
 from acme_synthdyna.features.observations import Features

@@ -29,26 +29,42 @@ def from_spec(spec: types.Tree) -> observations.Features:
   Returns:
     The feature function.
   """
+  encoders = _encoders(spec, one_hot=True)
+  has_one_hot = any(map(is_one_hot, tree.flatten(spec)))
+  return _joined(spec, encoders, [] if has_one_hot else [np.ones(1)])
+
+
+def unencoded(spec: types.Tree) -> observations.Features:
+  """An observation's own numbers in one vector, checked against `spec`."""
+  return _joined(spec, _encoders(spec, one_hot=False), [])
+
+
+def is_one_hot(spec: specs.Array) -> bool:
+  """Whether an array's default features are one-hot."""
+  return isinstance(spec, observations.OneHotArray) or bool(categories(spec))
+
+
+def _encoders(spec: types.Tree, one_hot: bool) -> list[tuple]:
   leaves = tree.flatten_with_path(spec)
-  encoders = [(path, _encoder(path, leaf)) for path, leaf in leaves]
-  has_one_hot = any(
-    isinstance(leaf, observations.OneHotArray) or _categories(leaf)
-    for _, leaf in leaves
-  )
-  bias = [] if has_one_hot else [np.ones(1)]
-  if not tree.is_nested(spec) and has_one_hot:
+  return [(path, _encoder(path, leaf, one_hot)) for path, leaf in leaves]
+
+
+def _joined(
+  spec: types.Tree, encoders: list[tuple], extra: list[np.ndarray]
+) -> observations.Features:
+  if not (tree.is_nested(spec) or extra):
     return encoders[0][1]
 
   def features(observation: Any) -> np.ndarray:
     encoded = [
       encode(observations.part(observation, path)) for path, encode in encoders
     ]
-    return np.concatenate(encoded + bias)
+    return np.concatenate(encoded + extra)
 
   return features
 
 
-def _categories(spec: specs.Array) -> list[range]:
+def categories(spec: specs.Array) -> list[range]:
   """The values of each entry of a categorical spec; empty for any other."""
   if isinstance(spec, observations.Categories | specs.DiscreteArray):
     lows, highs = (
@@ -62,7 +78,9 @@ def _categories(spec: specs.Array) -> list[range]:
   return [values] if 0 < values.stop - values.start <= _MAX_CATEGORIES else []
 
 
-def _encoder(path: Sequence[Any], spec: Any) -> Callable[[Any], np.ndarray]:
+def _encoder(
+  path: Sequence[Any], spec: Any, one_hot: bool
+) -> Callable[[Any], np.ndarray]:
   name = 'observation' + ''.join(f'[{key!r}]' for key in path)
   if not isinstance(spec, specs.Array) or not np.can_cast(
     spec.dtype, np.float64, 'same_kind'
@@ -71,8 +89,8 @@ def _encoder(path: Sequence[Any], spec: Any) -> Callable[[Any], np.ndarray]:
       f'The spec of {name} is not a real-valued array: {spec!r}. Pass '
       '`features` to turn it into a vector.'
     )
-  categories, shape = _categories(spec), spec.shape
-  size = sum(c.stop - c.start for c in categories) or math.prod(shape)
+  ranges, shape = categories(spec), spec.shape
+  size = sum(c.stop - c.start for c in ranges) or math.prod(shape)
   observations.check_size(size)
 
   def flatten(value: Any) -> np.ndarray:
@@ -83,9 +101,9 @@ def _encoder(path: Sequence[Any], spec: Any) -> Callable[[Any], np.ndarray]:
       )
     return value.ravel()
 
-  def one_hot(value: Any) -> np.ndarray:
+  def encode_categories(value: Any) -> np.ndarray:
     vector, start = np.zeros(size, np.float32), 0
-    for entry, values in zip(flatten(value).tolist(), categories, strict=True):
+    for entry, values in zip(flatten(value).tolist(), ranges, strict=True):
       if entry not in values:
         raise errors.InputError(
           f'The {name} is {entry}, but its spec says {values[0]} to '
@@ -93,6 +111,6 @@ def _encoder(path: Sequence[Any], spec: Any) -> Callable[[Any], np.ndarray]:
         )
       vector[start + int(entry) - values[0]] = 1
       start += len(values)
-    return vector
+    return vector if one_hot else flatten(value)
 
-  return one_hot if categories else flatten
+  return encode_categories if ranges else flatten

@@ -1,6 +1,6 @@
 """What a spec says about observations, beyond what `dm_env` can say."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 import functools
 from typing import Any
 import weakref
@@ -58,6 +58,14 @@ def part(observation: Any, path: tuple) -> Any:
     raise errors.InputError(
       f'The observation {observation!r} is not nested as its spec is.'
     ) from error
+
+
+def unstacked(batch: Any, spec: types.Tree) -> Iterable[Any]:
+  """The observations in a list, or along the first axis of each array."""
+  if isinstance(batch, list) or not tree.is_nested(spec):
+    return batch
+  arrays = [part(batch, path) for path, _ in tree.flatten_with_path(spec)]
+  return [tree.unflatten_as(spec, x) for x in zip(*arrays, strict=True)]
 
 
 def offer_example(spec: types.Tree, environment: Any) -> None:

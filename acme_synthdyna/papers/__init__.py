@@ -23,6 +23,7 @@ FIGURES = {
     'defaults',
     'tracking',
     'control',
+    'benchmarks',
   )
 }
 
@@ -50,7 +51,9 @@ def reproduce(
   """
   protocol = plugins.resolve('figure', name, FIGURES)
   output_dir = pathlib.Path(output_dir).expanduser()
-  length: dict[str, Any] = {} if episodes is None else {'episodes': episodes}
+  length: dict[str, Any] = (
+    {} if episodes is None else {'episodes': episodes, 'steps': None}
+  )
   wanted = [
     (
       agents,
@@ -60,6 +63,8 @@ def reproduce(
     for agents, setup, usual in protocol.RUNS
   ]
   summary = comparisons.run_all(wanted, output_dir, **options)
+  if getattr(protocol, 'DRAWS_ALL_STORED', False):
+    summary = results.load_results(output_dir)
   figure, made = protocol.draw(results.with_traces(summary))
   canvas.save(figure, output_dir / name)
   for table_name, table in made.items():

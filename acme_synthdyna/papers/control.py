@@ -1,4 +1,4 @@
-"""Our linear control agents beside Acme's DQN; needs the full environment."""
+"""Our agents and Acme's DQN on a changing task; needs the full environment."""
 
 import pandas as pd
 
@@ -17,8 +17,11 @@ _AGENTS = (
 
 # Every agent runs in Acme's loop, so that wall times compare.
 RUNS = [
-  (_AGENTS, experiments.Setup(env, episodes, runner='acme'), range(10))
-  for env, episodes in (('steerable_hallway', 2_400), ('bsuite:catch/0', 600))
+  (
+    _AGENTS,
+    experiments.Setup('steerable_hallway', 2_400, runner='acme'),
+    range(10),
+  )
 ]
 
 

@@ -7,16 +7,22 @@ import functools
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
+from jax import flatten_util
 import jax.numpy as jnp
 import numpy as np
 
 from acme_synthdyna import types
 from acme_synthdyna.planning import acting as acting_lib
+from acme_synthdyna.planning import exploration as exploration_lib
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.planning import value_updates
+
+# Weights have diverged once they are this many times what the rewards and the
+# starting weights could explain.
+DIVERGENCE_FACTOR = 1e4
 
 AlgorithmT = TypeVar('AlgorithmT', bound='Algorithm')
 
@@ -33,6 +39,7 @@ class State(NamedTuple):
     step: how many transitions came before the current one.
     seed: seeds the planning and training streams.
     diverged: whether the weights have ever passed their bound.
+    exploration: the state of early exploration, if there is any.
   """
 
   weights: types.Tree
@@ -43,6 +50,7 @@ class State(NamedTuple):
   step: jax.Array
   seed: jax.Array
   diverged: jax.Array
+  exploration: types.Tree = ()
 
 
 class Noise(NamedTuple):
@@ -67,6 +75,8 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     needs_linear_values: whether it is sound for those alone.
     step_setting: the setting that `step_rule` stands in for.
     sized_by: the settings that decide how much memory it takes.
+    with_network: the algorithm that stands in where there is a network. Without
+      one, this learns a linear head over the network's features.
   """
 
   config: settings.ConfigT
@@ -83,6 +93,7 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   needs_linear_values: ClassVar[bool] = True
   step_setting: ClassVar[str] = 'step_size'
   sized_by: ClassVar[str] = 'the number of features'
+  with_network: ClassVar[Any] = None
 
   @property
   def policy(self) -> acting_lib.Acting:
@@ -105,6 +116,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def reads_scale(self) -> bool:
     """Whether it needs `state.scale`, which takes time to keep."""
     return True
+
+  @property
+  def exploration_steps(self) -> int:
+    """How long early exploration takes at least; 0 if there is none."""
+    return getattr(self.config, 'exploration_steps', 0) or 0
 
   @property
   def num_outputs(self) -> int:
@@ -130,6 +146,12 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def train_floats(self) -> int:
     """An estimate of the numbers that one `train` holds at once."""
     return 0
+
+  def first_weights(self, key: jax.Array) -> types.Tree:
+    """Returns the weights to start from, unless the user gives some."""
+    return self.value_function.init(
+      key, self.problem.num_features, self.num_outputs
+    )
 
   def init(self, weights: types.Tree, key: jax.Array) -> tuple:
     """Returns the first memory and model."""
@@ -185,6 +207,41 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def action_values(self, state: State, features: types.Array) -> jax.Array:
     """[A] the values that a control agent acts on."""
     return self.value_function.apply(state.weights, features)
+
+  def acting_values(self, state: State, features: types.Array) -> jax.Array:
+    """[A] those that it acts on while training, if they are others."""
+    return self.action_values(state, features)
+
+  def behaviour(
+    self, state: State, features: types.Array, given: types.Array
+  ) -> types.Array:
+    """[A] the probabilities of the actions while training."""
+    chances = self.policy.behaviour(self.acting_values(state, features), given)
+    if steps := self.exploration_steps:
+      return exploration_lib.mixed(state.exploration, chances, steps)
+    return chances
+
+  def target(
+    self, state: State, features: types.Array, given: types.Array
+  ) -> types.Array:
+    """[A] those of the policy whose values are learned."""
+    return self.policy.target(self.action_values(state, features), given)
+
+  def excess(self, state: State, value: jax.Array) -> jax.Array:
+    """How large its values are, beyond what the first weights explain.
+
+    Args:
+      state: its state.
+      value: the latest state's value, for where weights say little.
+
+    Returns:
+      The size that the watch for divergence holds against the rewards.
+    """
+    weights, _ = flatten_util.ravel_pytree(state.weights)
+    # A weight counts for what it adds to a value, whatever its feature's units.
+    units = jnp.resize(state.scale.features.value, weights.shape)
+    explained = DIVERGENCE_FACTOR * state.scale.initial_weight
+    return (units * jnp.maximum(jnp.abs(weights) - explained, 0)).mean()
 
   def split(self: AlgorithmT) -> tuple[AlgorithmT, np.ndarray]:
     """A hashable key to compile for, and the settings left out of that key."""

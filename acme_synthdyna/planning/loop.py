@@ -18,13 +18,11 @@ from numpy import typing as npt
 from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import exploration
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.runtime import rows
 from acme_synthdyna.runtime import streams
 
-# Weights have diverged once they are this many times what the rewards and the
-# starting weights could explain.
-DIVERGENCE_FACTOR = 1e4
 MAX_STATE_BYTES = 4 * 2**30
 
 Algorithm = algorithm_lib.Algorithm
@@ -96,11 +94,8 @@ def init(
   algorithm: Algorithm, seed: types.Scalar, given: types.Array | None = None
 ) -> State:
   """The state before any experience, with any `initial_weights`."""
-  key, sizes = (
-    streams.key(seed),
-    (algorithm.problem.num_features, algorithm.num_outputs),
-  )
-  weights = algorithm.value_function.init(jax.random.fold_in(key, 0), *sizes)
+  key = streams.key(seed)
+  weights = algorithm.first_weights(jax.random.fold_in(key, 0))
   if given is not None:
     weights = flatten_util.ravel_pytree(weights)[1](jnp.float32(given))
   memory, model = algorithm.init(weights, key)
@@ -113,6 +108,7 @@ def init(
     step=jnp.int32(0),
     seed=jnp.uint32(seed),
     diverged=jnp.bool_(False),
+    exploration=exploration.first() if algorithm.exploration_steps else (),
   )
   return state._replace(step_rule=algorithm.init_steps(state))
 
@@ -228,6 +224,10 @@ def learn(
   )
   state = algorithm.update(state, transition, noise)
   state = state._replace(step=state.step + 1)
+  if steps := algorithm.exploration_steps:
+    state = state._replace(
+      exploration=exploration.follow(state.exploration, transition, steps)
+    )
   if period := algorithm.train_period:
     model = jax.lax.cond(
       state.step % period == 0,
@@ -237,7 +237,7 @@ def learn(
     state = state._replace(model=model)
 
   next_prediction = algorithm.value(state, transition.next_features)
-  sound = _is_bounded(state, algorithm.config.discount)
+  sound = _is_bounded(algorithm, state, next_prediction)
   diverged = state.diverged | ~(sound & jnp.isfinite(next_prediction))
   measured = jnp.zeros(probe.size if probe else 0, jnp.float32)
   if probe:
@@ -278,14 +278,11 @@ def at(block: types.Tree, index: jax.Array) -> types.Tree:
   )
 
 
-def _is_bounded(state: State, discount: types.Scalar) -> jax.Array:
+def _is_bounded(
+  algorithm: Algorithm, state: State, value: jax.Array
+) -> jax.Array:
+  discount, reward = algorithm.config.discount, state.scale.largest_reward
   horizon = 1 / jnp.maximum(1 - discount, 1 / jnp.float32(state.step))
-  scale = state.scale
-  weights, _ = flatten_util.ravel_pytree(state.weights)
-  # A weight counts for what it adds to a value, whatever its feature's units.
-  units = jnp.resize(scale.features.value, weights.shape)
-  beyond = jnp.maximum(
-    jnp.abs(weights) - DIVERGENCE_FACTOR * scale.initial_weight, 0
-  )
-  reward = jnp.where(scale.largest_reward > 0, scale.largest_reward, 1)
-  return (units * beyond).mean() <= DIVERGENCE_FACTOR * horizon * reward
+  explained = horizon * jnp.where(reward > 0, reward, 1)
+  bound = algorithm_lib.DIVERGENCE_FACTOR * explained
+  return algorithm.excess(state, value) <= bound

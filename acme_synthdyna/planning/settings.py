@@ -76,6 +76,43 @@ def flag(default: bool) -> Any:
   return choice(default, not default)
 
 
+class Fit(NamedTuple):
+  """What an automatic setting may depend on.
+
+  Attributes:
+    torso: 'none', 'mlp' or 'conv'. A user's network counts as the one that
+      would suit its input.
+    observation_bytes: what a memory takes for one observation.
+  """
+
+  torso: str
+  observation_bytes: int
+
+
+def _automatic(field: Any, choose: Callable[[Fit], Any]) -> Any:
+  rule = field.metadata['rule']
+  rule = rule._replace(description=f'{rule.description}, or None')
+  return dataclasses.field(
+    default=None, metadata={'rule': rule, 'automatic': choose}
+  )
+
+
+def by_torso(field: Any, *, mlp: Any, conv: Any) -> Any:
+  """`field`, left at None until the torso decides between three defaults."""
+  defaults = {'none': field.default, 'mlp': mlp, 'conv': conv}
+  return _automatic(field, lambda fit: defaults[fit.torso])
+
+
+def capacity(default: int) -> Any:
+  """A memory's steps; by default fewer where a network's would pass 1 GiB."""
+
+  def choose(fit: Fit) -> int:
+    fitting = 2**30 // fit.observation_bytes
+    return default if fit.torso == 'none' else min(default, fitting)
+
+  return _automatic(count(default), choose)
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config:
   """The settings that every agent has.
@@ -97,6 +134,15 @@ class Config:
           f'{field.name} must be {rule.description}, not {value!r}.'
         )
       object.__setattr__(self, field.name, rule.convert(value))
+
+  def fitted(self: ConfigT, fit: Fit) -> ConfigT:
+    """A copy with a value for each setting that waited for the torso."""
+    chosen = {
+      field.name: field.metadata['automatic'](fit)
+      for field in dataclasses.fields(self)
+      if 'automatic' in field.metadata and getattr(self, field.name) is None
+    }
+    return dataclasses.replace(self, **chosen) if chosen else self
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -120,6 +166,25 @@ class ControlConfig(Config):
 
   acting = acting_lib.EpsilonGreedy
   epsilon: float = fraction(0.1)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ExploringConfig(ControlConfig):
+  """The settings of a control agent that may explore more at first.
+
+  Attributes:
+    epsilon: the chance of a random action, once that is over.
+    exploration_steps: how long it takes at least. It is 0 by default if
+      `epsilon` is given, which is then used from the first step.
+  """
+
+  epsilon: float = by_torso(fraction(0.1), mlp=0.02, conv=0.02)
+  exploration_steps: int = by_torso(count(0, low=0), mlp=2_500, conv=10_000)
+
+  def fitted(self: Any, fit: Fit) -> Any:
+    if self.epsilon is not None and self.exploration_steps is None:
+      self = dataclasses.replace(self, exploration_steps=0)
+    return Config.fitted(self, fit)
 
 
 def names(config: Config | type[Config]) -> list[str]:

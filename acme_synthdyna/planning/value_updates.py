@@ -46,6 +46,11 @@ def _taken(values: jax.Array, action: types.Scalar) -> jax.Array:
   )
 
 
+def of_action(values: jax.Array, action: types.Scalar) -> jax.Array:
+  """[] the action's output, or the only one."""
+  return dot(values, _taken(values, action))
+
+
 def active_features(
   weights: jax.Array, transition: types.Transition
 ) -> jax.Array:
@@ -60,8 +65,9 @@ def prediction(
   values: ValueFunction = LINEAR,
 ) -> jax.Array:
   """The value of the state, or state and action, that a transition left."""
-  outputs = values.apply(weights, transition.features)
-  return dot(outputs, _taken(outputs, transition.action))
+  return of_action(
+    values.apply(weights, transition.features), transition.action
+  )
 
 
 def td_error(

@@ -9,6 +9,7 @@ import functools
 import os
 import re
 from typing import Any
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -95,5 +96,7 @@ def prompt_device() -> Any:
     return None
   from jaxlib import xla_client
 
-  client: Any = xla_client.make_cpu_client(asynchronous=False)
+  # With a pool of one, a matrix product stays in that thread too.
+  with mock.patch.dict(os.environ, PJRT_NPROC='1'):
+    client: Any = xla_client.make_cpu_client(asynchronous=False)
   return client.devices()[0]

@@ -281,6 +281,7 @@ def test_every_setting_that_may_be_zero_can_be(name):
   zeros = {
     k: 0 for k in defaults if 'step' in k or k in ('discount', 'warm_up')
   }
+  del zeros['return_steps']  # A return has a step at least.
   agent = support.make(name, env, zeros, initial_weights=3)
   assert support.train(env, agent, num_episodes=4).value(env.observation) == 6
 

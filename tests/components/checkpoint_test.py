@@ -76,7 +76,15 @@ FORMAT_1 = support.ROOT / 'tests' / 'data' / 'format_1'
 SAMPLES = json.loads((FORMAT_1 / 'agents' / 'expected.json').read_text())
 
 
-@pytest.mark.parametrize('sample', SAMPLES)
+@pytest.mark.parametrize(
+  'sample',
+  [
+    pytest.param(
+      x, marks=[pytest.mark.slow] * x.startswith(('contextual', 'synthdyna_q'))
+    )
+    for x in SAMPLES
+  ],
+)
 def test_every_agent_of_format_1_opens_and_continues(sample):
   """The expected values are what release 0.1.0 gave."""
   env = environments.WindyHallway(rows=2, columns=3, wind=0.2, regimes=[{0: 1}])

@@ -35,6 +35,7 @@ globals().update(
     for name, task in {
       **{name: name for name in registry.TASKS},
       'cartpole': 'gymnasium:CartPole-v1',
+      'jax_cartpole': 'gymnax:CartPole-v1',
       'blackjack': 'gymnasium:Blackjack-v1',
     }.items()
   }

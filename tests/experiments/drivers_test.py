@@ -34,7 +34,7 @@ def scores(*args):
     'stable_experience_dyna',
     'gradient_dyna',
     'synthdyna',
-    'contextual_synthdyna',
+    pytest.param('contextual_synthdyna', marks=pytest.mark.slow),
   ],
 )
 def test_the_compiled_runner_matches_a_users_acme_loop(name):
@@ -62,6 +62,7 @@ def test_the_runners_agree(name, setup):
   np.testing.assert_allclose(scores(name, setup), in_acme, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_runners_agree_on_what_gradient_dyna_plans_in_control():
   setup = experiments.Setup('steerable_hallway', episodes=60)
   compiled_, in_acme, unplanned = (

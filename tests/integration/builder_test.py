@@ -4,6 +4,7 @@ import contextlib
 
 import acme
 from acme.utils import counting
+import haiku as hk
 import jax
 import numpy as np
 import pytest
@@ -32,17 +33,17 @@ def builder_lib():
   return builder
 
 
-def train(builder, env, steps):
+def train(builder, env, steps, networks=None):
   """Returns the learner's log, after a step of it for each of the actor's."""
   spec, log = acme.make_environment_spec(env), support.Rows()
-  policy = builder.make_policy(None, spec)
+  policy = builder.make_policy(networks, spec)
   server = reverb.Server(builder.make_replay_tables(spec, policy))
   with contextlib.ExitStack() as stack:
     stack.callback(server.stop)
     client = server.localhost_client()
     learner = builder.make_learner(
       KEY,
-      None,
+      networks,
       builder.make_dataset_iterator(client),
       lambda _: log,
       spec,
@@ -91,3 +92,18 @@ def test_its_evaluation_actor_is_greedy(builder_lib):
     policy = builder.make_policy(None, spec, evaluation)
     actor = builder.make_actor(KEY, policy, spec, builder.learner)
     assert {actor.select_action(env.observation) for _ in range(50)} == expected
+
+
+def test_it_trains_the_factorys_network_and_serves_it(builder_lib):
+  from acme.jax import variable_utils
+
+  def network(observation):
+    return hk.Linear(7, name='mine')(observation)
+
+  kind = presets.load('q_learning').agent
+  builder = builder_lib.Builder(kind, kind.config_type(network_step_size=0.01))
+  env = support.Loop(length=1, terminates=True, reward=3.0)
+  train(builder, env, 600, network)
+  assert builder.value(env.observation) == pytest.approx(3, rel=0.15)
+  client = variable_utils.VariableClient(builder.learner, 'policy')
+  assert client.params.params['torso']['mine']['w'].shape == (1, 7)

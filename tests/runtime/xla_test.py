@@ -75,6 +75,7 @@ def learned():
   return support.weights(support.train(env, agent, num_episodes=40))
 
 
+@pytest.mark.slow
 def test_the_switch_turns_every_trick_off_and_changes_no_result(monkeypatch):
   monkeypatch.setenv('SYNTHDYNA_PLAIN', '1')
   status, output, problems = support.launch(module='tests.runtime.xla_test')

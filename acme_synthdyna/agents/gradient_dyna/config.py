@@ -2,11 +2,12 @@
 
 import dataclasses
 
+from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import settings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(settings.Config):
+class Config(network_config.ReplayConfig):
   """What Gradient Dyna has for both prediction and control.
 
   A step size is used exactly as given; None is automatic.
@@ -55,5 +56,5 @@ class GradientDynaConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GradientDynaControlConfig(settings.ControlConfig, Config):
+class GradientDynaControlConfig(network_config.ReplayControlConfig, Config):
   """Gradient Dyna's settings for control."""

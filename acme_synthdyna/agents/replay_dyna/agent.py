@@ -10,8 +10,25 @@ from acme_synthdyna import components
 from acme_synthdyna import types
 from acme_synthdyna.agents.replay_dyna import config as config_lib
 from acme_synthdyna.agents.replay_dyna import models
+from acme_synthdyna.networks import replay
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import step_rules
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkDyna(replay.Replaying):
+  """Dyna with a network, whose every batch includes the real transition."""
+
+  config: config_lib.Config
+
+  @property
+  def batches(self) -> int:
+    return self.config.planning_steps
+
+  @property
+  def head_step(self) -> types.Scalar | None:
+    planned = self.config.planning_step_size
+    return self.config.step_size if planned is None else planned
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +39,7 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
 
   needs_linear_values = False
   sized_by = 'memory_capacity'
+  with_network = NetworkDyna
 
   @property
   def update_noise(self) -> algorithm.Noise:

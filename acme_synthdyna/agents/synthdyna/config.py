@@ -3,11 +3,12 @@
 import dataclasses
 
 from acme_synthdyna import errors
+from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import settings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(settings.StepConfig):
+class Config(network_config.ReplayConfig, settings.StepConfig):
   """What every SynthDyna has. `step_size` is the paper's alpha.
 
   Attributes:
@@ -28,7 +29,6 @@ class Config(settings.StepConfig):
     meta_loss: the paper's 'one_step', or our 'window'.
     window: the real steps in a stored sample.
     trace_decay: lambda, for the returns of the 'window' loss.
-    memory_capacity: how many of the latest steps are kept.
   """
 
   planning_step_size: float | None = settings.rate(None)
@@ -44,11 +44,10 @@ class Config(settings.StepConfig):
   meta_loss: str = settings.choice('one_step', 'window')
   window: int = settings.count(1, high=10_000)
   trace_decay: float = settings.fraction(0.9)
-  memory_capacity: int = settings.count(75_000)
 
   def __post_init__(self) -> None:
     super().__post_init__()
-    if self.window > self.memory_capacity:
+    if self.memory_capacity and self.window > self.memory_capacity:
       raise errors.InputError(
         f'memory_capacity must be at least the window, {self.window}, not '
         f'{self.memory_capacity}.'
@@ -101,7 +100,7 @@ class ContextualSynthDynaConfig(ContextualConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SynthDynaQConfig(settings.ControlConfig, ContextualConfig):
+class SynthDynaQConfig(network_config.ReplayControlConfig, ContextualConfig):
   """SynthDyna's settings for control."""
 
   reward_gain: float = settings.rate(4.0)

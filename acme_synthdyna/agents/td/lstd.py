@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from acme_synthdyna import components
 from acme_synthdyna import types
+from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
@@ -16,7 +17,7 @@ _SWOLLEN = 100.0  # A row of the system, in units, sums to about 2.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ForgetfulLSTDConfig(settings.StepConfig):
+class ForgetfulLSTDConfig(network_config.StreamingConfig, settings.StepConfig):
   """Forgetful LSTD's settings. Its `step_size` is the rate of forgetting.
 
   Attributes:

@@ -4,26 +4,33 @@ import dataclasses
 
 from acme_synthdyna import components
 from acme_synthdyna import types
+from acme_synthdyna.networks import config as network_config
+from acme_synthdyna.networks import streaming
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TDConfig(settings.StepConfig):
+class TDConfig(network_config.StreamingConfig, settings.StepConfig):
   """TD(0)'s settings."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class QLearningConfig(settings.ControlConfig, settings.StepConfig):
+class QLearningConfig(
+  settings.ExploringConfig, network_config.StreamingConfig, settings.StepConfig
+):
   """Q-learning's settings."""
+
+  network_trace_decay: float = settings.fraction(0.9)
 
 
 @dataclasses.dataclass(frozen=True)
 class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
-  """One value update for each real real."""
+  """One value update for each real transition."""
 
   needs_linear_values = False
+  with_network = streaming.Streaming
 
   def learn(
     self,
@@ -43,7 +50,7 @@ class TD(components.Agent):
 
 
 class QLearning(components.Agent):
-  """Linear Q-learning."""
+  """Q-learning, which keeps no memory of past steps."""
 
   algorithm_type = OneStep
   config_type = QLearningConfig

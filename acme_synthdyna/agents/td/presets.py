@@ -31,4 +31,6 @@ SWIFT = presets.Preset(
     'meta_step': [3e-3, 0.01, 0.02, 0.03, 0.06],
   },
 )
-Q_LEARNING = presets.Preset(td.QLearning, 'Linear Q-learning', grid=_STEPS)
+Q_LEARNING = presets.Preset(
+  td.QLearning, 'Q-learning, with no memory', grid=_STEPS
+)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from acme_synthdyna import components
 from acme_synthdyna import types
+from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
@@ -14,7 +15,7 @@ from acme_synthdyna.runtime import products
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TDRCConfig(settings.StepConfig):
+class TDRCConfig(network_config.StreamingConfig, settings.StepConfig):
   """TDRC's settings.
 
   Attributes:

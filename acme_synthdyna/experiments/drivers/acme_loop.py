@@ -20,6 +20,7 @@ from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import base
 from acme_synthdyna.experiments.drivers import compiled
 from acme_synthdyna.experiments.drivers import curves
+from acme_synthdyna.experiments.drivers import evaluation
 from acme_synthdyna.experiments.drivers import rollouts
 from acme_synthdyna.planning import loop
 
@@ -74,6 +75,15 @@ class AcmeDriver(base.Driver):
     self._actor = components.Actor(
       *first.wiring().acting(self._learners[0], seed=first.seed, adder=adder)
     )
+    self._evaluator = evaluation.Evaluator(
+      first,
+      self._environment,
+      lambda seed: components.Actor(
+        *first.wiring().acting(self._learners[0], seed=seed, evaluation=True)
+      ),
+      self.curves[0].add_evaluation,
+    )
+    self._steps_taken = 0
     self._loop = acme.EnvironmentLoop(
       self._environment, self._actor, logger=loggers.NoOpLogger()
     )
@@ -85,6 +95,8 @@ class AcmeDriver(base.Driver):
     self._visits.append((*place, self._environment.was_cut))
     for learner in self._learners:
       learner.add(transition)
+    self._steps_taken += 1
+    self._evaluator.after(self._steps_taken)
 
   def _run_episode(self) -> list[float]:
     """Returns each learner's error against a rollout, if there are those."""
@@ -147,10 +159,12 @@ class AcmeDriver(base.Driver):
     for learner, saved in zip(self._learners, state['learners'], strict=True):
       learner.restore(saved)
     self._totals = state['totals']
+    self._steps_taken = int(self._totals[1])
     if self._rollouts:
       self._rollouts.restore(state['rollouts'])
 
   def close(self) -> None:
     self._environment.close()
+    self._evaluator.close()
     if self._rollouts:
       self._rollouts.close()

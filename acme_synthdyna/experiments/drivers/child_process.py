@@ -63,6 +63,7 @@ class ChildDriver(base.Driver):
     except BaseException:
       self.close()
       raise
+    self.curves[0].set_clock(0)
     self._stall_seconds = getattr(run.config, 'stall_seconds', math.inf)
 
   def _send(self, run: runs_lib.Run) -> None:
@@ -93,8 +94,11 @@ class ChildDriver(base.Driver):
     return line
 
   def advance(self) -> None:
-    if line := self._next_line():
-      length, score, cut = np.array(line.split(), float)[:, None]
+    kind, *numbers = (self._next_line() or b'none').split()
+    if kind == b'evaluation':
+      self.curves[0].add_evaluation(*map(float, numbers))
+    elif kind == b'episode':
+      length, score, cut = np.array(numbers, float)[:, None]
       self.curves[0].extend(length, score, cut > 0)
 
   def close(self) -> None:
@@ -107,10 +111,11 @@ def main() -> None:
   """The child: trains until the parent ends it, or goes away."""
   report = os.fdopen(os.dup(sys.stdout.fileno()), 'w', buffering=1)
   os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+  say = functools.partial(print, file=report)
   run = cloudpickle.load(sys.stdin.buffer)
   run.check_code()
   with seeding.for_run(run):
     for length, score, cut in actors.episodes(
-      run, lambda: print('ready', file=report)
+      run, lambda: say('ready'), functools.partial(say, 'evaluation')
     ):
-      print(length, score, int(cut), file=report)
+      say('episode', length, score, int(cut))

@@ -1,4 +1,4 @@
-"""The compiled driver: a finite task and its learner in one XLA loop.
+"""The compiled driver: a world and its learner in one XLA loop.
 
 On a CPU each run has a call, and a thread, of its own. On a GPU many runs share
 a call under `vmap`.
@@ -19,6 +19,7 @@ from acme_synthdyna import types
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import base
+from acme_synthdyna.experiments.drivers import evaluation
 from acme_synthdyna.experiments.drivers import experience
 from acme_synthdyna.planning import loop
 from acme_synthdyna.runtime import streams
@@ -101,7 +102,8 @@ def _compile(
   key: loop.Algorithm,
   metric: metrics.Metric,
   batched: bool,
-) -> tuple[Callable, Callable]:
+  whole_blocks: bool,
+) -> tuple[Callable, Callable, Callable]:
   size = block_size(key)
   layout = loop.steps_layout(metric.probe, metrics.Facts())
 
@@ -141,21 +143,30 @@ def _compile(
   ) -> tuple[_Carry, jax.Array]:
     if batched:
       # A GPU would ask the host at every step if a varying count is reached.
-      count = size
+      count = size if whole_blocks else count
       state, world, rows = interact(carry[:2], inputs, tables, count)
     else:
       state, world, rows = xla.fused(interact, carry[:2], inputs, tables, count)
     episodes, total = _score(metric, layout.unpack(rows), count, carry)
     return _Carry(state, world, total), episodes
 
+  def evaluate(
+    carry: _Carry, inputs: _Inputs, tables: experience.Tables, *rest: jax.Array
+  ) -> jax.Array:
+    algorithm = key.with_traced(inputs.settings)
+    return evaluation.mean_return(
+      algorithm, carry.state, tables, carry.episode.world, *rest
+    )
+
   if not batched:
-    return jax.jit(init), xla.jit(advance, donate_argnums=0)
+    return jax.jit(init), xla.jit(advance, donate_argnums=0), xla.jit(evaluate)
   axes = _Carry._make([_STATE_AXES, 0, 0])
   return (
     jax.jit(jax.vmap(init, (0, None, None), axes)),
     jax.jit(
       jax.vmap(advance, (axes, 0, None, None), (axes, 0)), donate_argnums=0
     ),
+    jax.jit(jax.vmap(evaluate, (axes, 0, None, 0, None))),
   )
 
 
@@ -190,8 +201,11 @@ class CompiledDriver(base.Driver):
     self._block = block_size(key)
     self._round = self._block * (16 if batched else 1)
     self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
-    self._tables = _tabulate(task)
-    init, self._advance = _compile(key, metric, batched)
+    self._tables = _tabulate(task, first.wiring().has_network)
+    self._runs, self._steps, self._every = runs, 0, evaluation.period(first)
+    init, self._advance, self._evaluate = _compile(
+      key, metric, batched, not self._every
+    )
     inputs = [
       _Inputs(
         run.wiring().split[1],
@@ -209,13 +223,15 @@ class CompiledDriver(base.Driver):
   def advance(self) -> None:
     wanted = max(curve.steps_left() for curve in self.curves)
     total = min(wanted + _SPARE_STEPS, self._round)
+    if self._every:
+      total = min(total, self._every - self._steps % self._every)
     counts = np.minimum(
       np.arange(total, 0, -self._block, dtype=np.int32), self._block
     )
     calls = max(_TRANSFER_STEPS // (len(self.curves) * self._block), 1)
     started = time.monotonic()
     # The host reads one stretch of results while the device makes the next.
-    with futures.ThreadPoolExecutor(1) as host:
+    with futures.ThreadPoolExecutor(1) as host, streams.fixed_key_settings():
       reading = [
         host.submit(self._read, list(map(self._call, counts[i : i + calls])))
         for i in range(0, len(counts), calls)
@@ -226,6 +242,23 @@ class CompiledDriver(base.Driver):
     self._round = self._block * math.ceil(
       min(pace * self._round_seconds / self._block, 256)
     )
+    self._steps += total
+    if self._every and self._steps % self._every == 0:
+      self._take_evaluation()
+
+  def _take_evaluation(self) -> None:
+    started = time.monotonic()
+    seeds = [evaluation.seed_at(run.seed, self._steps) for run in self._runs]
+    with streams.fixed_key_settings():
+      means = self._evaluate(
+        self._carry,
+        self._inputs,
+        self._tables,
+        np.array(seeds, np.uint32).squeeze(),
+        np.int32(evaluation.longest(self._runs[0])),
+      )
+    for curve, mean in zip(self.curves, np.ravel(means), strict=True):
+      curve.add_evaluation(self._steps, mean, time.monotonic() - started)
 
   def _call(self, count: np.int32) -> jax.Array:
     self._carry, episodes = self._advance(
@@ -246,10 +279,13 @@ class CompiledDriver(base.Driver):
       curve.extend(lengths[ended].astype(int), scores[ended], cuts[ended] > 0)
 
   def save(self) -> Any:
-    return self._carry
+    # A world's state may hold classes that only JAX can take apart.
+    return jax.tree_util.tree_leaves(self._carry)
 
   def restore(self, state: Any) -> None:
-    self._carry = jax.tree_util.tree_map(jnp.array, state)
+    structure: Any = jax.tree_util.tree_structure(self._carry)
+    self._carry = structure.unflatten(map(jnp.array, state))
+    self._steps = int(self._carry.state.step)
 
   def close(self) -> None:
     self._carry = None

@@ -1,5 +1,8 @@
 """Builds one run's curve as its episodes arrive, until it is long enough."""
 
+import time
+from typing import Any
+
 import numpy as np
 
 from acme_synthdyna import environments
@@ -18,12 +21,27 @@ class Curve:
     steps: the steps in those.
     diverged: whether the run ended by diverging.
     endless: whether stretches stand for episodes after all, as none ever ended.
+    seconds: the wall time so far, less that of evaluations.
   """
 
   def __init__(self, task: environments.Task, metric: str):
     self._task = task
     self.joins = metric == 'return'
     self._clear()
+    self.set_clock(0)
+
+  def set_clock(self, seconds: float) -> None:
+    """Counts on from so many seconds."""
+    self._started = time.monotonic() - seconds
+
+  @property
+  def seconds(self) -> float:
+    return time.monotonic() - self._started
+
+  def add_evaluation(self, steps: float, mean: float, took: float) -> None:
+    """Takes an evaluation that has just ended, and lasted `took` seconds."""
+    self._started += took
+    self._evaluations.append((steps, self.seconds, mean))
 
   def _clear(self) -> None:
     self._lengths, self._scores = (
@@ -31,6 +49,7 @@ class Curve:
       [np.zeros(0, np.float32)],
     )
     self._held: list[float] = []  # The scores of the episode under way.
+    self._evaluations: list[Any] = []
     self.episodes = self.steps = 0
     self.diverged = self.endless = self._given_up = False
 
@@ -114,16 +133,26 @@ class Curve:
       'score': np.concatenate(self._scores),
     }
 
+  def evaluations(self) -> np.ndarray:
+    """[n, 3] each one's step, seconds and mean return, up to the run's end."""
+    rows = np.reshape(self._evaluations, (-1, 3))
+    return rows[rows[:, 0] <= self.steps]
+
   def save(self) -> dict[str, np.ndarray]:
     """The curve, and the episode under way."""
     flags = np.array([self.endless, self._given_up])
-    return self.arrays() | {'held': np.array(self._held), 'flags': flags}
+    return self.arrays() | {
+      'held': np.array(self._held),
+      'flags': flags,
+      'evaluations': np.array(self._evaluations),
+    }
 
   def restore(self, state: dict[str, np.ndarray]) -> None:
     """Continues from what `save` returned."""
     self._clear()
     self._append(state['episode_length'], state['score'])
     self._held = state['held'].tolist()
+    self._evaluations = state['evaluations'].tolist()
     self.endless, self._given_up = state['flags'].tolist()
 
 

@@ -18,7 +18,7 @@ from acme_synthdyna.experiments.drivers import base
 from acme_synthdyna.experiments.drivers import child_process
 from acme_synthdyna.experiments.drivers import compiled
 from acme_synthdyna.experiments.drivers import seeding
-from acme_synthdyna.experiments.store import folders
+from acme_synthdyna.experiments.store import records
 
 CHECKPOINT_SECONDS = 60.0
 
@@ -41,11 +41,13 @@ def driver_type(run: runs_lib.Run) -> type[base.Driver]:
     return _NAMED.get(chosen, chosen)
   task = run.setup.load()
   metric = metrics.build(run.metric, task, run.config.discount)
-  has_tables = task.is_finite and not isinstance(
-    task.features, features.Encoder
-  )
+  if task.is_finite:  # Its functions are tabulated, unless they keep a state.
+    can_trace = not isinstance(task.features, features.Encoder)
+  else:
+    has_policy = not run.is_control and (task.policy or task.target_policy)
+    can_trace = task.is_pure and not (task.features or has_policy)
   if (
-    has_tables
+    can_trace
     and run.setup.runner == 'compiled'
     and not metric.needs_whole_episodes
   ):
@@ -70,7 +72,7 @@ def drive(
   runs: Runs,
   checkpoint: pathlib.Path | None = None,
   carry_on: Callable[[float], bool] = lambda _: True,
-) -> list[folders.Result] | None:
+) -> list[records.Result] | None:
   """Takes runs to their end, or until told to stop.
 
   Args:
@@ -108,21 +110,21 @@ def _drive(
   driver: base.Driver,
   checkpoint: pathlib.Path | None,
   carry_on: Callable[[float], bool],
-) -> list[folders.Result] | None:
+) -> list[records.Result] | None:
   def state() -> dict[str, Any]:
     return {
       'driver': driver.save(),
       'curves': [c.save() for c in driver.curves],
     }
 
-  started = saved_at = time.monotonic()
+  clock, saved_at = driver.curves[0], time.monotonic()
   if checkpoint and checkpoint.exists():
     header, arrays = storage.read(checkpoint, 'progress')
     saved = storage.nest(state(), arrays)
     driver.restore(saved['driver'])
     for curve, saved_curve in zip(driver.curves, saved['curves'], strict=True):
       curve.restore(saved_curve)
-    started -= header['seconds']
+      curve.set_clock(header['seconds'])
 
   while (done := min(curve.progress for curve in driver.curves)) < 1:
     stop = not carry_on(done)
@@ -131,14 +133,19 @@ def _drive(
       and done
       and (stop or time.monotonic() - saved_at > CHECKPOINT_SECONDS)
     ):
-      header = {'seconds': time.monotonic() - started}
+      header = {'seconds': clock.seconds}
       storage.write(checkpoint, 'progress', header, state())
       saved_at = time.monotonic()
     if stop:
       return None
     driver.advance()
-  seconds = (time.monotonic() - started) / len(driver.curves)
+  seconds = clock.seconds / len(driver.curves)
   return [
-    folders.Result(**curve.arrays(), endless=curve.endless, seconds=seconds)
+    records.Result(
+      **curve.arrays(),
+      endless=curve.endless,
+      seconds=seconds,
+      evaluations=curve.evaluations(),
+    )
     for curve in driver.curves
   ]

@@ -10,10 +10,9 @@ from importlib import metadata
 import json
 import pathlib
 import platform
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
-import numpy as np
 import pandas as pd
 
 import acme_synthdyna
@@ -21,6 +20,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.store import records
 from acme_synthdyna.experiments.store import sources
 
 MANIFEST = 'experiment.json'
@@ -36,17 +36,10 @@ SUMMARY_COLUMNS = [
   'steps',
   'phase',
   'settings',
+  'evaluation',
 ]
+SCORES = 'final', 'overall', 'evaluation'
 _PACKAGES = 'dm-acme', 'jax', 'jaxlib', 'dm-haiku', 'optax', 'rlax', 'numpy'
-
-
-class Result(NamedTuple):
-  """A finished run's `Curve`, and the wall time that it took."""
-
-  episode_length: np.ndarray
-  score: np.ndarray
-  endless: bool
-  seconds: float
 
 
 def read_manifest(directory: pathlib.Path) -> dict[str, Any]:
@@ -89,7 +82,7 @@ def summarize(manifest: Mapping[str, Any], rows: list[dict]) -> pd.DataFrame:
   columns = dict.fromkeys([*SUMMARY_COLUMNS, *frame.columns])
   columns['endless'] = None
   frame = frame.reindex(columns=list(columns))
-  return with_stuck_runs(frame.astype({'final': float, 'overall': float}))
+  return with_stuck_runs(frame.astype(dict.fromkeys(SCORES, float)))
 
 
 def with_stuck_runs(frame: pd.DataFrame) -> pd.DataFrame:
@@ -308,24 +301,9 @@ class Store:
       self.directory / MANIFEST, json.dumps(self._manifest, indent=2)
     )
 
-  def add(self, run: runs_lib.Run, result: Result) -> None:
+  def add(self, run: runs_lib.Run, result: records.Result) -> None:
     """Stores a finished run."""
-    lengths, scores, endless, seconds = result
-    window = run.setup.load().final_episodes or max(len(scores) // 10, 1)
-    diverged = bool(np.isnan(scores[-1]))
-    header = run.header() | {
-      'status': 'diverged' if diverged else 'ok',
-      'metric': run.metric,
-      'final': None if diverged else scores[-window:].mean(dtype=float),
-      'overall': None if diverged else scores.mean(dtype=float),
-      'episodes': len(scores),
-      'steps': int(lengths.sum()),
-      'final_episodes': window,
-      'endless': endless,
-      'seconds': seconds,
-    }
-    lengths = lengths.astype(np.min_scalar_type(lengths.max()))
-    arrays = {'episode_length': lengths, 'score': scores}
+    header, arrays = result.stored(run)
     storage.write(self._path(run.key), 'run', header, arrays)
     self.headers[run.key] = header
 

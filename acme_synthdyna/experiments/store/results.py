@@ -12,6 +12,7 @@ from acme_synthdyna import storage
 from acme_synthdyna.agents import registry as agent_registry
 from acme_synthdyna.environments import registry as task_registry
 from acme_synthdyna.experiments.store import folders
+from acme_synthdyna.experiments.store import records
 
 
 class Trace(NamedTuple):
@@ -121,3 +122,22 @@ def load_curves(*directories: storage.Path) -> pd.DataFrame:
     for _, run in with_traces(load_results(*directories)).iterrows()
   ]
   return pd.concat(curves, ignore_index=True)
+
+
+def evaluations(runs: pd.DataFrame) -> pd.DataFrame:
+  """A row for each evaluation of some runs, with `steps` and `seconds`."""
+  columns = ['agent', 'env', 'seed', 'steps', 'seconds', 'evaluation']
+  rows = []
+  for run in runs.dropna(subset='path').itertuples():
+    arrays = storage.read(run.path, 'run')[1]
+    found = (arrays.get(name, ()) for name in records.EVALUATION_ARRAYS)
+    rows += [
+      (run.agent, run.env, run.seed, *x) for x in zip(*found, strict=True)
+    ]
+  return pd.DataFrame(rows, columns=columns).astype({'steps': int})
+
+
+def load_evaluations(*directories: storage.Path) -> pd.DataFrame:
+  """`evaluations`, for every reported run in some folders."""
+  runs = load_results(*directories)
+  return evaluations(runs[runs['phase'] == 'report'])
