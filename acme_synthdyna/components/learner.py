@@ -3,6 +3,7 @@
 import atexit
 from collections.abc import Callable, Iterator, Sequence
 import functools
+import math
 import threading
 from typing import NamedTuple
 import warnings
@@ -167,7 +168,8 @@ class Learner(acme.Learner):
     count, width = features.shape
     # Padding leaves few sizes to compile for, and none too large to hold.
     size = min(1 << max(count - 1, 0).bit_length(), self._block)
-    padded = np.zeros((count // size + 1, size, width), np.float32)
+    blocks = max(math.ceil(count / size), 1)
+    padded = np.zeros((blocks, size, width), np.float32)
     padded.reshape(-1, width)[:count] = features
     with self._lock:
       self.flush()

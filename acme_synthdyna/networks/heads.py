@@ -159,9 +159,8 @@ class OverTorso(values.WithNetwork[config_lib.Config]):
     features = self.network.features(weights, vector)
     own = self.network.expand(weights, self.network.head(weights, features))
     # No longer than 1, so that a step size means what it does for one-hot ones.
-    return jnp.append(features, jnp.float32(1)) / (
-      1 + len(features)
-    ) ** 0.5, own
+    longest = (1 + len(features)) ** 0.5
+    return jnp.append(features, jnp.float32(1)) / longest, own
 
 
 def _slow(config: Any, problem: types.Problem) -> step_rules.StepRule:
