@@ -13,6 +13,7 @@ from acme_synthdyna.features import observations
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import scale
 from acme_synthdyna.planning import settings as settings_lib
+from acme_synthdyna.planning import settling
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -69,15 +70,16 @@ def nested(
   learner = state['agent']['learner']
   if learner.weights.shape == like['agent']['learner'].weights.shape:
     state['agent']['learner'] = learner._replace(
-      step_rule=algorithm.init_steps(learner)
+      step_rule=algorithm.init_steps(learner),
+      settling=settling.first(learner.weights) if algorithm.settles else (),
     )
   return state
 
 
 def _only_self_tuning(state: types.Tree) -> types.Tree:
-  return {
-    'agent': {'learner': {'step_rule': state['agent']['learner'].step_rule}}
-  }
+  learner = state['agent']['learner']
+  parts = {name: getattr(learner, name) for name in ('step_rule', 'settling')}
+  return {'agent': {'learner': parts}}
 
 
 def with_flat_categories(

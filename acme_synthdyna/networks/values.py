@@ -156,6 +156,10 @@ class WithNetwork(algorithm.Algorithm[ConfigT]):
     return self.value_function
 
   @property
+  def settles(self) -> bool:
+    return False
+
+  @property
   def reads_scale(self) -> bool:
     return False
 

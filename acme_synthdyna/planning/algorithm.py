@@ -16,6 +16,7 @@ from acme_synthdyna.planning import acting as acting_lib
 from acme_synthdyna.planning import exploration as exploration_lib
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import settling as settling_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.planning import value_updates
@@ -40,6 +41,7 @@ class State(NamedTuple):
     seed: seeds the planning and training streams.
     diverged: whether the weights have ever passed their bound.
     exploration: the state of early exploration, if there is any.
+    settling: an average of the weights, if it settles.
   """
 
   weights: types.Tree
@@ -51,6 +53,7 @@ class State(NamedTuple):
   seed: jax.Array
   diverged: jax.Array
   exploration: types.Tree = ()
+  settling: types.Tree = ()
 
 
 class Noise(NamedTuple):
@@ -109,8 +112,14 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """The step rule in force."""
     given = getattr(self.config, self.step_setting, 0.0)
     if given is None:
-      return self.step_rule(self.config, self.problem)
+      problem = self.problem._replace(num_actions=self.num_stepped_outputs)
+      return self.step_rule(self.config, problem)
     return step_rules.Constant(given)
+
+  @property
+  def settles(self) -> bool:
+    """Whether its weights are averaged while the task shows no change."""
+    return isinstance(self.rule, step_rules.SelfTuning)
 
   @property
   def reads_scale(self) -> bool:
@@ -126,6 +135,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def num_outputs(self) -> int:
     """How many values the value function gives."""
     return self.problem.num_actions if self.is_control else 1
+
+  @property
+  def num_stepped_outputs(self) -> int:
+    """How many outputs the weights have that the step rule steps."""
+    return self.num_outputs
 
   @property
   def update_noise(self) -> Noise:
@@ -210,6 +224,9 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
 
   def acting_values(self, state: State, features: types.Array) -> jax.Array:
     """[A] those that it acts on while training, if they are others."""
+    if self.settles:  # The noise in the latest weights tries out close rivals.
+      latest = settling_lib.latest(state.settling, state.weights)
+      state = state._replace(weights=latest)
     return self.action_values(state, features)
 
   def behaviour(

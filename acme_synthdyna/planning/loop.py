@@ -20,6 +20,7 @@ from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import exploration
 from acme_synthdyna.planning import scale as scale_lib
+from acme_synthdyna.planning import settling
 from acme_synthdyna.runtime import rows
 from acme_synthdyna.runtime import streams
 
@@ -109,6 +110,7 @@ def init(
     seed=jnp.uint32(seed),
     diverged=jnp.bool_(False),
     exploration=exploration.first() if algorithm.exploration_steps else (),
+    settling=settling.first(weights) if algorithm.settles else (),
   )
   return state._replace(step_rule=algorithm.init_steps(state))
 
@@ -222,7 +224,7 @@ def learn(
   state = state._replace(
     scale=scale_lib.follow(state.scale, transition, algorithm.reads_scale)
   )
-  state = algorithm.update(state, transition, noise)
+  state = _update(algorithm, state, transition, noise)
   state = state._replace(step=state.step + 1)
   if steps := algorithm.exploration_steps:
     state = state._replace(
@@ -253,6 +255,29 @@ def learn(
     next_prediction=jnp.where(diverged, jnp.nan, next_prediction),
     probe=measured,
   )
+
+
+def _update(
+  algorithm: Algorithm,
+  state: State,
+  transition: types.Transition,
+  noise: algorithm_lib.Noise,
+) -> State:
+  if not algorithm.settles:
+    return algorithm.update(state, transition, noise)
+  before = settling.latest(state.settling, state.weights)
+  state = algorithm.update(state._replace(weights=before), transition, noise)
+  average, weights = settling.follow(
+    state.settling,
+    before,
+    state.weights,
+    transition,
+    algorithm.config.discount,
+    algorithm.td_error,
+    # Control acts on the latest weights, so a stale average costs it little.
+    is_wary=not algorithm.is_control,
+  )
+  return state._replace(weights=weights, settling=average)
 
 
 def draw_noise(

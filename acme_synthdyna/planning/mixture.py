@@ -13,8 +13,6 @@ import jax.numpy as jnp
 from acme_synthdyna import types
 from acme_synthdyna.runtime import products
 
-_FLOOR = 1.5e-4  # The share that is spread evenly again at each step.
-_TEMPERATURE = 2.0
 # The noise is a running mean, which forgets faster over its first steps.
 _NOISE_RATE, _FIRST_STEPS = 1e-3, 4
 _ODD = 300.0  # A squared error counts as at most this many times the noise.
@@ -22,6 +20,23 @@ _LONGEST_TRACE, _FEWEST_RETURNS = 0.999, 1.5
 # The most that one step moves the log of a share; and, in units of the noise,
 # how far behind the best a learner is when it starts again from the mix.
 _MOST_EVIDENCE, _LOST = 10.0, 100.0
+
+
+class Caution(NamedTuple):
+  """How slow a judge is to change its mind.
+
+  Attributes:
+    floor: the share that is spread evenly again at each step.
+    temperature: divides the evidence.
+    common: 1 allows for luck that moves all values together, and 0 does not.
+  """
+
+  floor: float
+  temperature: float
+  common: float = 0.0
+
+
+_USUAL = Caution(floor=1.5e-4, temperature=2.0)
 
 
 class Judge(NamedTuple):
@@ -56,6 +71,7 @@ def judge(
   real: types.Transition,
   discount: types.Scalar,
   eagerness: types.Scalar = 1.0,
+  caution: Caution = _USUAL,
 ) -> tuple[Judge, jax.Array]:
   """Takes one step's evidence.
 
@@ -69,6 +85,7 @@ def judge(
     discount: the agent's.
     eagerness: how readily each learner that has fallen behind rejoins the mix.
       At 0 it never does.
+    caution: how much evidence it takes.
 
   Returns:
     The new standing, and [k] how much of the way to the mix each is to go.
@@ -87,7 +104,8 @@ def judge(
   losses = weighted * (2 * errors + weighted * opened + td_errors)
   errors, opened = errors + weighted * (opened + 1), opened + real.ratio
 
-  squares = jnp.square(weighted * jnp.maximum(opened, _FEWEST_RETURNS))
+  reach = opened * (1 + caution.common * carry)
+  squares = jnp.square(weighted * jnp.maximum(reach, _FEWEST_RETURNS))
   usual = jnp.minimum(
     products.dot(state.shares, squares), _ODD * (state.noise + squares.min())
   )
@@ -97,7 +115,7 @@ def judge(
     _NOISE_RATE, _FIRST_STEPS / jnp.maximum(steps, _FIRST_STEPS)
   )
   noise = state.noise + rate * (usual - state.noise)
-  unit = _TEMPERATURE * noise + 1e-35
+  unit = caution.temperature * noise + 1e-35
   evidence = (losses[state.shares.argmax()] - losses) / unit
   lost = squares - squares.min() > _LOST * (unit + squares.min())
   shares = state.shares * jnp.exp(
@@ -106,8 +124,8 @@ def judge(
   shares = jnp.where(lost, 0, shares)
   shares /= shares.sum()
 
-  floor = _FLOOR / len(shares)
-  floored = (1 - _FLOOR) * shares + floor
+  floor = caution.floor / len(shares)
+  floored = (1 - caution.floor) * shares + floor
   pulls = jnp.where(lost, jnp.sign(eagerness), eagerness * floor / floored)
   errors += pulls * (products.dot(shares, errors) - errors)
   carry = jnp.minimum(discount * real.discount, _LONGEST_TRACE)

@@ -22,7 +22,7 @@ _SHARES = np.geomspace(0.7, 0.002, 6, dtype=np.float32)
 _EAGERNESS_IF_FASTER = 0.03
 # A step starts at 1, and halves after this many visits to a state and action.
 # The slowest learner is exempt, in case the first weights were nearly right.
-_VISITS, _VISITS_IN_CONTROL = 1, 10
+_VISITS, _VISITS_IN_CONTROL = 2, 10
 
 
 class Lesson(NamedTuple):
@@ -47,7 +47,10 @@ class Lesson(NamedTuple):
 
 
 class StepRule(Protocol):
-  """Takes a learner's steps. Built as `Rule(config, problem)`."""
+  """Takes a learner's steps. Built as `Rule(config, problem)`.
+
+  `problem.num_actions` is 1 where the actions share their weights.
+  """
 
   def init(self, learner: types.Tree) -> types.Tree:
     """Returns the rule's first state."""
@@ -117,8 +120,8 @@ class SelfTuning:
 
   def update(self, state: Ladder, learner: types.Tree, lesson: Lesson) -> tuple:
     real, scale = lesson.real, lesson.scale
-    taken = jnp.arange(len(state.visits)) == real.action
-    visits = state.visits + jnp.outer(taken, _parts(real, scale))
+    taken = jnp.arange(len(state.visits)) == self._row(real)
+    visits = state.visits + jnp.outer(taken * real.ratio, _parts(real, scale))
 
     def learn(offset: types.Tree, share: jax.Array) -> tuple:
       before = jax.tree_util.tree_map(jnp.add, learner, offset)
@@ -144,12 +147,15 @@ class SelfTuning:
       scale,
     )
 
+  def _row(self, transition: types.Transition) -> types.Scalar:
+    return transition.action if self._problem.num_actions > 1 else 0
+
   def _step(
     self, share: jax.Array, visits: jax.Array, scale: scale_lib.Scale
   ) -> Step:
     def step(transition: types.Transition) -> jax.Array:
       parts = _parts(transition, scale)
-      seen = products.dot(visits[transition.action], parts)
+      seen = products.dot(visits[self._row(transition)], parts)
       seen /= jnp.maximum(
         products.dot(parts, parts), 1e-30
       )  # Exact if one-hot.

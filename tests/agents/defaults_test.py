@@ -30,16 +30,6 @@ def test_time_limits_terminations_and_scales(name):
     )
 
 
-# These miss the bound: a run of luck wakes their steps, and shifts the values.
-UNSETTLED = (
-  'td_lambda',
-  'forgetful_lstd',
-  'replay_dyna',
-  'gradient_dyna_mlp',
-  'synthdyna',
-)
-
-
 @pytest.mark.parametrize('name', support.PREDICTORS)
 def test_random_tasks_on_and_off_policy(name, tmp_path):
   shares = []
@@ -52,8 +42,6 @@ def test_random_tasks_on_and_off_policy(name, tmp_path):
     error = runs['final'].item()
     assert error**0.5 < 0.1 * np.sqrt(np.mean(values**2))
     shares.append(error / support.spread(task, values))
-  if name in UNSETTLED and max(shares) >= 0.5:
-    pytest.xfail(f"The error is {max(shares):.2f} of the best constant's.")
   assert max(shares) < 0.5
 
 
@@ -78,8 +66,6 @@ def test_control_nears_the_best_policy(name):
       )
     )
     shares.append((learned - random) / (best - random))
-  if name == 'synthdyna_q' and min(shares) < 0.7 <= np.median(shares):
-    pytest.xfail('Its last policy is poor on some stationary tasks.')
   assert min(shares) >= 0.7
 
 

@@ -89,8 +89,6 @@ def test_a_flaw_is_outlived(name, flaw):
   values = [agent.value(env.show(cell, -1)) for cell in range(5)]
   # The best constant is out by 0.24.
   error = np.sqrt(np.mean((values - np.arange(1, 6) / 6) ** 2))
-  if (name, flaw) == ('gradient_dyna_mlp', 'radial') and 0.1 <= error < 0.24:
-    pytest.xfail("Its model's step stays large, so its values never settle.")
   assert error < 0.1
 
 

@@ -1,5 +1,6 @@
 """The parts of the self-tuning step, against values worked out by hand."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from acme_synthdyna import types
 from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import scale as scale_lib
+from acme_synthdyna.planning import settling
 from tests import support
 
 
@@ -74,3 +76,31 @@ def test_swifts_rule_by_hand():
   assert agent.value(env.observation) == pytest.approx(
     1 - 0.75**2 * (1 - third)
   )
+
+
+def settle(latest, rewards):
+  """The weights shown, for one state whose latest values are given."""
+
+  def follow(state, inputs):
+    before, after, reward = inputs
+    real = step(reward=reward, discount=0.0, first=True)
+    return settling.follow(
+      state, before, after, real, 0.9, lambda w, real, _: real.reward - w
+    )
+
+  latest, rewards = jnp.float32(latest), jnp.float32(rewards)
+  inputs = jnp.append(0.0, latest[:-1]), latest, rewards
+  return jax.lax.scan(follow, settling.first(jnp.float32(0)), inputs)[1]
+
+
+def test_noisy_weights_are_averaged_until_the_task_changes():
+  noise, rewards = np.random.default_rng(0).normal(size=(2, 6_000))
+  changed = np.arange(6_000) >= 5_000
+  latest = 0.3 * noise + 5 * changed
+  shown = settle(latest, rewards + 5 * changed)
+  np.testing.assert_array_equal(shown[:2_000], np.float32(latest[:2_000]))
+  # Rates of 2 / (t + 2) weight step t by t + 1.
+  t = np.arange(5_000)
+  mean = np.average(latest[:5_000], weights=t + 1)
+  assert shown[4_999] == pytest.approx(mean, abs=1e-3)
+  np.testing.assert_array_equal(shown[5_030:], np.float32(latest[5_030:]))

@@ -45,6 +45,16 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     return 1
 
   @property
+  def num_stepped_outputs(self) -> int:
+    return self.problem.num_actions
+
+  @property
+  def settles(self) -> bool:
+    # In control, real steps do not follow the policy that the weights value.
+    is_automatic = self.config.step_size is None and super().settles
+    return is_automatic and not self.is_control
+
+  @property
   def update_noise(self) -> algorithm.Noise:
     return algorithm.Noise(uniform=1 + 2 * self.config.planning_steps)
 

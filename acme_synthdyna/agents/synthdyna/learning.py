@@ -181,7 +181,7 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     if trial:
       alone = lesson._replace(learn=lambda w, step: self.td(w, real, step))
       weights, trial = trial_lib.update(
-        trial, state.weights, weights, self.rule, alone
+        trial, state.weights, weights, self.rule, alone, self.is_control
       )
     return state._replace(
       weights=weights,

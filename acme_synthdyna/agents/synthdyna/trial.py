@@ -12,6 +12,9 @@ from acme_synthdyna.planning import step_rules
 
 # The planner rejoins the mix when it is behind, and the other never does.
 _EAGERNESS = np.array([1, 0], np.float32)
+# Predictions say little of the actions seldom taken, which planning may spoil.
+# So in control the planner pays a toll at each step, and loses any tie.
+_TOLL = np.array([0.997, 1], np.float32)
 
 
 class Trial(NamedTuple):
@@ -40,6 +43,7 @@ def update(
   planned: jax.Array,
   rule: step_rules.StepRule,
   lesson: step_rules.Lesson,
+  is_control: bool,
 ) -> tuple[jax.Array, Trial]:
   """Learns without planning too, and mixes the two by how each has done.
 
@@ -49,6 +53,7 @@ def update(
     planned: the planner's weights after it.
     rule: the step rule of the learner that does not plan.
     lesson: that learner's.
+    is_control: whether the agent acts on its values.
 
   Returns:
     The new weights, and the new trial.
@@ -57,8 +62,11 @@ def update(
   plain_rule, plain = rule.update(trial.plain_rule, before[1], lesson)
   after = jnp.stack([planned, plain])
   errors = jax.vmap(lesson.td_error)(before, after)
+  standing = trial.judge
+  if is_control:
+    standing = standing._replace(shares=standing.shares * _TOLL)
   judge, pulls = mixture.judge(
-    trial.judge, errors, lesson.real, lesson.discount, _EAGERNESS
+    standing, errors, lesson.real, lesson.discount, _EAGERNESS
   )
   move, offsets = mixture.blend(after - mix[None], judge.shares, pulls)
   return mix + move, Trial(offsets, plain_rule, judge)
