@@ -39,7 +39,10 @@ flags.DEFINE_string(
   'metric', None, "How to score prediction; the task's way by default."
 )
 flags.DEFINE_string(
-  'features', None, 'tiles, tiles:TILINGSxTILES or MODULE:FUNCTION.'
+  'features',
+  None,
+  'tiles:TILINGSxTILES, frames:COUNT, traces:DECAY, last_reward:LEVEL,LEVEL '
+  'or MODULE:FUNCTION.',
 )
 flags.DEFINE_string(
   'policy',

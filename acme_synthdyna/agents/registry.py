@@ -20,6 +20,7 @@ AGENTS = {
   'contextual_synthdyna': f'{_HERE}.synthdyna.presets:CONTEXTUAL',
   'contextual_untrained': f'{_HERE}.synthdyna.presets:UNTRAINED',
   'contextual_no_context': f'{_HERE}.synthdyna.presets:NO_CONTEXT',
+  'contextual_no_rehearsal': f'{_HERE}.synthdyna.presets:NO_REHEARSAL',
   'contextual_one_step': f'{_HERE}.synthdyna.presets:ONE_STEP',
   'bayes_filter': f'{_HERE}.bayes_filter:PRESET',
   'q_learning': f'{_HERE}.td.presets:Q_LEARNING',

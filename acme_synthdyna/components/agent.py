@@ -49,7 +49,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
     config: settings.Config | None = None,
     *,
     seed: int,
-    features: features_lib.Features | features_lib.Encoder | None = None,
+    features: features_lib.Chosen | None = None,
     network: Callable[[Any], Any] | None = None,
     initial_weights: npt.ArrayLike | None = None,
     policy: policies.Policy | None = None,

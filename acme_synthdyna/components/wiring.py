@@ -39,7 +39,7 @@ class Wiring:
     spec: acme.specs.EnvironmentSpec,
     config: settings.Config,
     *,
-    features: features_lib.Features | features_lib.Encoder | None = None,
+    features: features_lib.Chosen | None = None,
     policy: policies.Policy | None = None,
     target_policy: policies.Policy | None = None,
     example_observation: Any = None,

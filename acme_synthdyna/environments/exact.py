@@ -3,6 +3,7 @@
 A policy here is an [S, A] table of probabilities, or None for uniform.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -80,15 +81,29 @@ def optimal_values(
       return best
 
 
+def share_of_best(
+  mdp: mdp_lib.FiniteMdp, discount: float, regime: int, policy: np.ndarray
+) -> float:
+  """A policy's value in a regime over the best one's, from `mdp.start`."""
+  now, best = _best_start(mdp, discount, regime)
+  return float(values(now, discount, policy)[0] @ mdp.start / best)
+
+
+@functools.lru_cache(maxsize=16)
+def _best_start(mdp: mdp_lib.FiniteMdp, discount: float, regime: int) -> tuple:
+  now = mdp.in_regime(regime)
+  return now, optimal_values(now, discount)[0] @ mdp.start
+
+
 def state_distribution(
   mdp: mdp_lib.FiniteMdp, policy: np.ndarray | None = None
 ) -> np.ndarray:
   """[R, S] the long-run share of steps that the policy takes in each state."""
   moves, _ = chain(mdp, policy)
-  moves = moves + (1 - moves.sum(-1, keepdims=True)) * mdp.start
+  moves = moves + (1 - moves.sum(-1, keepdims=True)) * mdp.starts[:, None]
   # A rare restart makes the answer unique where some states are never reached.
   system = np.eye(mdp.num_states) - (1 - 1e-10) * moves.transpose(0, 2, 1)
-  visits = np.linalg.solve(system, mdp.start[None, :, None])[..., 0]
+  visits = np.linalg.solve(system, mdp.starts[..., None])[..., 0]
   return visits / visits.sum(-1, keepdims=True)
 
 

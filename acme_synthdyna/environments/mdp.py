@@ -27,10 +27,13 @@ class Switching(NamedTuple):
     period: the episodes in a regime; their mean number if `at_random`.
     at_random: whether each episode switches, with chance `1 / period`, to any
       other regime. Otherwise the regimes take turns.
+    in_steps: whether `period` counts steps. The change then waits for the next
+      episode, and the last regime lasts for ever.
   """
 
   period: int = 300
   at_random: bool = False
+  in_steps: bool = False
 
   def regime(
     self,
@@ -38,9 +41,13 @@ class Switching(NamedTuple):
     previous: Any,
     episode: Any,
     draw: Any,
+    steps: Any = 0,
   ) -> Any:
     """The regime of an episode, as a float. Takes Python or JAX scalars."""
-    if self.at_random:
+    if self.in_steps:
+      is_due = steps >= (previous + 1) * self.period
+      switches, jump = is_due & (previous + 1 < num_regimes), 1
+    elif self.at_random:
       switches = draw * self.period < 1
       jump = 1 + draw * self.period * (num_regimes - 1) // 1
     else:
@@ -58,6 +65,9 @@ class FiniteMdp:
     rewards: [R, S, A, K] what it pays.
     start: [S] the distribution of an episode's first state.
     switching: when the regime changes.
+    later_starts: [R - 1, S] `start` in the later regimes, if it differs.
+    time_limit: the steps after which an episode is truncated, and starts anew.
+    views: [S, ...] what is observed in each state; by default a one-hot vector.
   """
 
   probabilities: np.ndarray
@@ -65,10 +75,13 @@ class FiniteMdp:
   rewards: np.ndarray
   start: np.ndarray
   switching: Switching = Switching()
+  later_starts: np.ndarray | None = None
+  time_limit: int | None = None
+  views: np.ndarray | None = None
 
   def __post_init__(self) -> None:
     for name in ('probabilities', 'start'):
-      table = getattr(self, name)
+      table = self.starts if name == 'start' else self.probabilities
       if table.min() < 0 or not np.allclose(table.sum(-1), 1):
         raise errors.InputError(f'{name} must be non-negative and sum to 1.')
     if not np.isin(self.next_states, range(self.num_states + 1)).all():
@@ -92,14 +105,30 @@ class FiniteMdp:
   def num_actions(self) -> int:
     return self.probabilities.shape[2]
 
+  @property
+  def starts(self) -> np.ndarray:
+    """[R, S] the distribution of the first state, in each regime."""
+    if self.later_starts is None:
+      return np.tile(self.start, (self.num_regimes, 1))
+    return np.vstack([self.start, self.later_starts])
+
   def in_regime(self, regime: int) -> 'FiniteMdp':
     """The task as it would be if one regime lasted for ever."""
     tables = self.probabilities, self.next_states, self.rewards
     chances, next_states, rewards = (x[regime][None] for x in tables)
-    return FiniteMdp(chances, next_states, rewards, self.start)
+    return FiniteMdp(
+      chances,
+      next_states,
+      rewards,
+      self.starts[regime],
+      time_limit=self.time_limit,
+      views=self.views,
+    )
 
   def observations(self) -> np.ndarray:
-    """[S + 1, S] one-hot observations; the last, on termination, is zero."""
+    """[S + 1, ...] the observations; the last, on termination, is zero."""
+    if self.views is not None:
+      return np.concatenate([self.views, 0 * self.views[:1]], dtype=np.float32)
     return np.eye(self.num_states + 1, self.num_states, dtype=np.float32)
 
 

@@ -33,7 +33,12 @@ TASKS = {
   'four_rooms': f'{_HERE}.gridworlds:four_rooms',
   'mountain_car': f'{_HERE}.mountain_car:task',
   'steerable_hallway': f'{_HERE}.hallway:steerable',
+  'changing_wind_hallway': f'{_HERE}.hallway:changing_wind',
   'dyna_maze': f'{_HERE}.gridworlds:dyna_maze',
+  'blocking_maze': f'{_HERE}.gridworlds:blocking_maze',
+  'shortcut_maze': f'{_HERE}.gridworlds:shortcut_maze',
+  'loca': f'{_HERE}.loca:task',
+  'dodge': f'{_HERE}.dodge:task',
 }
 
 

@@ -53,13 +53,15 @@ class Task:
     final_episodes: the window of the final score; by default the last tenth.
     episode_limit: episodes are cut after this many steps, keeping their state.
     grid_shape: rows and columns, where the states fill a grid column by column.
+    evaluates_exactly: whether a finite task's evaluation is the greedy policy's
+      true value over the best one's, in place of its return.
   """
 
   environment: (
     mdp_lib.FiniteMdp | jax_tasks.JaxWorld | Callable[[int], dm_env.Environment]
   )
   discount: float = 0.99
-  features: features_lib.Features | features_lib.Encoder | None = None
+  features: features_lib.Chosen | None = None
   policy: policies.Policy | None = None
   target_policy: policies.Policy | None = None
   initial_weights: npt.ArrayLike | None = None
@@ -69,6 +71,7 @@ class Task:
   final_episodes: int | None = None
   episode_limit: int = 100_000
   grid_shape: tuple[int, int] | None = None
+  evaluates_exactly: bool = False
 
   def __post_init__(self) -> None:
     default = 'mse' if self.is_finite else 'return_error'

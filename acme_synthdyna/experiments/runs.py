@@ -9,24 +9,19 @@ import numbers
 import re
 from typing import Any
 
-from dm_env import specs
-import numpy as np
-
 from acme_synthdyna import environments
 from acme_synthdyna import errors
-from acme_synthdyna import features as features_lib
 from acme_synthdyna import plugins
-from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import registry as agent_registry
 from acme_synthdyna.components import wiring
 from acme_synthdyna.environments import registry
+from acme_synthdyna.experiments import choices
 from acme_synthdyna.experiments.store import provenance
 from acme_synthdyna.experiments.store import sources
 from acme_synthdyna.planning import settings as settings_lib
 
-_TILES = re.compile(r'tiles(?::(\d+)x(\d+))?')
 RUNNERS = 'compiled', 'acme'
 MAX_LENGTH = {'episodes': 10**7, 'steps': 10**9, 'eval_every': 10**9}
 
@@ -41,7 +36,7 @@ class Setup:
     steps: the length in steps; a run finishes its last episode, as in Acme.
     runner: 'compiled', or 'acme' for Acme's own loop.
     metric: how prediction is scored; see `metrics.NAMES`.
-    features: 'tiles', 'tiles:TILINGSxTILES' or 'module:function'.
+    features: a name such as 'tiles:4x8' or 'frames:4', or 'module:function'.
     policy: 'uniform', probabilities such as '0.2,0.8', or 'module:function'.
     target_policy: likewise.
     episode_limit: the steps after which an episode is cut.
@@ -108,7 +103,7 @@ class Setup:
       yield provenance.Root(registry.find(self.env), library)
     for kind in 'features', 'policy', 'target_policy':
       text = getattr(self, kind) or ''
-      if ':' in text and not _TILES.fullmatch(text):
+      if choices.is_users(text):
         found = plugins.resolve(kind, text, {})
         yield provenance.Root(found, text.partition(':')[0])
 
@@ -154,43 +149,18 @@ def _load(setup: Setup) -> environments.Task:
   if setup.episodes:
     changes['steps'] = None
   if setup.features:
-    changes['features'] = _parse_features(
+    changes['features'] = choices.parse_features(
       setup.features, task.spec.observations
     )
     changes['initial_weights'] = None
   for name in 'policy', 'target_policy':
     if text := getattr(setup, name):
-      changes[name] = _parse_policy(text, task.spec.actions)
+      changes[name] = choices.parse_policy(text, task.spec.actions)
   task = dataclasses.replace(task, **changes)
   # The behaviour's returns say too little of another policy's values.
   if task.target_policy and task.metric == 'return_error':
     return dataclasses.replace(task, metric='rollout_error')
   return task
-
-
-def _parse_features(text: str, spec: Any) -> features_lib.Features:
-  tiles = _TILES.fullmatch(text)
-  if not tiles:
-    return plugins.resolve('features', text, {'tiles': '', 'tiles:4x8': ''})
-  if not isinstance(spec, specs.BoundedArray):
-    raise errors.InputError(f'Tile coding needs a bounded array, not {spec}.')
-  low, high = (
-    np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum)
-  )
-  return features_lib.tile_coding(
-    low, high, int(tiles[1] or 4), int(tiles[2] or 8)
-  )
-
-
-def _parse_policy(text: str, spec: Any) -> policies.Policy:
-  count = len(types.whole_numbers(spec))
-  if text == 'uniform':
-    return lambda _: [1 / count] * count
-  try:
-    probabilities = [float(part) for part in text.split(',')]
-  except ValueError:
-    return plugins.resolve('policy', text, {'uniform': '', 'P0,P1,...': ''})
-  return lambda _: probabilities
 
 
 @dataclasses.dataclass(frozen=True)

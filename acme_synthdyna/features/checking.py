@@ -11,6 +11,7 @@ from numpy import typing as npt
 from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.features import defaults
+from acme_synthdyna.features import histories
 from acme_synthdyna.features import observations
 
 
@@ -28,6 +29,9 @@ class Encoder(Protocol):
 
   def encode(self, state: types.Tree, observation: Any) -> npt.ArrayLike:
     """An observation's features. It must not change the state."""
+
+
+Chosen = observations.Features | Encoder | histories.History
 
 
 class Stateless(NamedTuple):
@@ -53,23 +57,32 @@ class Checked:
     example_features: its features.
     size: the number of features.
     state: the encoder's. Each stream of experience needs a `fresh` one.
+    base: the features that a History adds to; otherwise None.
   """
 
   def __init__(
     self,
     spec: types.Tree,
-    features: observations.Features | Encoder | None = None,
+    features: Chosen | None = None,
     example: Any = None,
   ):
     chosen = defaults.from_spec(spec) if features is None else features
-    self.encoder = chosen if isinstance(chosen, Encoder) else Stateless(chosen)
-    self.state = self.encoder.init()
     if example is None:
       example = observations.example(spec, real=features is not None)
+    self.base: Any = None
+    self.encoder: Any = chosen
+    if isinstance(chosen, histories.History):
+      if isinstance(chosen.base, Encoder):
+        raise errors.InputError("A history's base must be a plain function.")
+      self.base = Checked(spec, chosen.base, example)
+    elif not isinstance(chosen, Encoder):
+      self.encoder = Stateless(chosen)
+    self.state = self._first_state()
+    seen = self.base.example_features if self.base else example
     try:
       with np.errstate(all='ignore'):  # A made-up example may divide by zero.
         vector = np.array(
-          self.encoder.encode(self.state, example), np.float32
+          self.encoder.encode(self.state, seen), np.float32
         ).ravel()
     except errors.Error:
       raise
@@ -83,20 +96,29 @@ class Checked:
     self.size = len(vector)
     observations.check_size(self.size)
 
+  def _first_state(self) -> types.Tree:
+    return self.encoder.init(*([self.base.size] if self.base else []))
+
   def fresh(self) -> 'Checked':
     """The same features, before any experience."""
     twin = copy.copy(self)
-    twin.state = self.encoder.init()
+    twin.state = self._first_state()
     return twin
 
   def advance(self, action: Any, timestep: dm_env.TimeStep) -> np.ndarray:
     """The features of the next step of experience, which the state takes in."""
+    if self.base:
+      paid = 0 if action is None else types.number('reward', timestep.reward)
+      timestep = timestep._replace(
+        observation=self.base(timestep.observation), reward=paid
+      )
     state = self.encoder.observe(self.state, action, timestep)
     vector, self.state = self._encode(state, timestep.observation), state
     return vector
 
   def __call__(self, observation: Any) -> np.ndarray:
-    return self._encode(self.state, observation)
+    seen = self.base(observation) if self.base else observation
+    return self._encode(self.state, seen)
 
   def _encode(self, state: types.Tree, observation: Any) -> np.ndarray:
     vector = np.array(

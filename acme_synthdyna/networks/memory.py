@@ -61,10 +61,7 @@ class StepReplay:
     return self._write(state, real.next_features, step, keep)
 
   def sample(self, state: Rows, draw: jax.Array) -> types.Transition:
-    size = jnp.minimum(state.added, self._held)
-    start = state.added - 2 - streams.to_index(draw**_RECENCY, size - 1)
-    # Nothing follows an episode's last observation, so take the next first.
-    start += state.steps[(start + 1) % self._rows, 0] == 0
+    size, start = jnp.minimum(state.added, self._held), self._pick(state, draw)
     ahead = start + 1 + jnp.arange(self._config.return_steps, dtype=jnp.int32)
     steps = state.steps[ahead % self._rows]
 
@@ -87,6 +84,32 @@ class StepReplay:
       jnp.int32(steps[0, 1]),
       ratio,
     )
+
+  def window(
+    self, state: Rows, draw: jax.Array, length: int
+  ) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Rows that follow each other, from one that a step leaves.
+
+    Args:
+      state: the memory.
+      draw: a uniform number.
+      length: how many steps there is room for.
+
+    Returns:
+      [length + 1] their places, [length + 1, d] their observations, and
+      [length, 5] the steps between them, which are zeros where there is none.
+    """
+    indices = self._pick(state, draw) + jnp.arange(length + 1, dtype=jnp.int32)
+    places = indices % self._rows
+    steps = state.steps[places[1:]] * (indices[1:, None] < state.added)
+    seen = jax.vmap(self._observation, (None, 0))(state, indices)
+    return places, seen, steps
+
+  def _pick(self, state: Rows, draw: jax.Array) -> jax.Array:
+    size = jnp.minimum(state.added, self._held)
+    start = state.added - 2 - streams.to_index(draw**_RECENCY, size - 1)
+    # Nothing follows an episode's last observation, so take the next first.
+    return start + (state.steps[(start + 1) % self._rows, 0] == 0)
 
   def _observation(self, state: Rows, index: jax.Array) -> jax.Array:
     row = index % self._rows

@@ -35,16 +35,25 @@ class Weights(NamedTuple):
     params: the 'torso', which are Haiku's, and the 'head'.
     observations: the moments of each part of an observation.
     rewards: those of the rewards.
+    fast: the weights on learned features that follow each step, if any.
   """
 
   params: dict[str, Any]
   observations: list[units.Moments]
   rewards: units.Moments
+  fast: Any = ()
+
+
+def duelling(layer: dict, features: jax.Array, gain: float) -> jax.Array:
+  """[outputs, ...] a shared part plus each output's own (Wang et al., 2016)."""
+  every = jnp.tensordot(features, layer['w'], 1) + layer['b']
+  shared, own = jnp.split(every, [1])
+  return shared + gain * (own - own.mean(0, keepdims=True))
 
 
 @dataclasses.dataclass(frozen=True)
 class Network:
-  """A value function with a duelling head (Wang et al., 2016)."""
+  """A value function with a duelling head."""
 
   torso: torsos.Torso
 
@@ -88,9 +97,7 @@ class Network:
 
   def head(self, weights: Weights, features: jax.Array) -> jax.Array:
     """[outputs] the values in their compressed form."""
-    head = weights.params['head']
-    shared, own = jnp.split(features @ head['w'] + head['b'], [1])
-    return shared + _ADVANTAGE_GAIN * (own - own.mean())
+    return duelling(weights.params['head'], features, _ADVANTAGE_GAIN)
 
   def outputs(self, weights: Weights, vector: types.Array) -> jax.Array:
     """[outputs] an observation's values in that form."""
@@ -99,6 +106,10 @@ class Network:
   def expand(self, weights: Weights, outputs: jax.Array) -> jax.Array:
     """The values that outputs stand for."""
     return weights.rewards.unit * outputs * (1 + _CURVE / 2 * jnp.abs(outputs))
+
+  def slope(self, weights: Weights, outputs: jax.Array) -> jax.Array:
+    """How fast those values grow with the outputs."""
+    return weights.rewards.unit * (1 + _CURVE * jnp.abs(outputs))
 
   def apply(self, weights: Weights, features: types.Array) -> jax.Array:
     return self.expand(weights, self.outputs(weights, features))
@@ -119,8 +130,9 @@ class Network:
     Returns:
       The gap, in units of the output.
     """
-    slope = weights.rewards.unit * (1 + _CURVE * jnp.abs(output))
-    error = (target - self.expand(weights, output)) / slope
+    error = (target - self.expand(weights, output)) / self.slope(
+      weights, output
+    )
     return jnp.clip(error, -_LARGEST_ERROR, _LARGEST_ERROR)
 
   def follow(self, weights: Weights, real: types.Transition) -> Weights:
@@ -217,7 +229,7 @@ class Trainer(WithNetwork[ConfigT]):
     return training._replace(params=params, optimizer=optimizer)
 
   def trained(
-    self, state: algorithm.State, weights: Weights, training: Training
+    self, state: algorithm.State, weights: Weights, training: Any
   ) -> algorithm.State:
     """The state after a step's training, with the average moved on."""
     early = _FIRST_AVERAGES / (_FIRST_AVERAGES + jnp.float32(state.step))

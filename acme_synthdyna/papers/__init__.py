@@ -24,6 +24,10 @@ FIGURES = {
     'tracking',
     'control',
     'benchmarks',
+    'minatar',
+    'loca',
+    'mazes',
+    'dodge',
   )
 }
 

@@ -184,7 +184,24 @@ class ExploringConfig(ControlConfig):
   def fitted(self: Any, fit: Fit) -> Any:
     if self.epsilon is not None and self.exploration_steps is None:
       self = dataclasses.replace(self, exploration_steps=0)
-    return Config.fitted(self, fit)
+    return super().fitted(fit)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SearchingConfig(ExploringConfig):
+  """The settings of one that may keep each distinct state.
+
+  Attributes:
+    first_tries: how often it then takes each action in a one-hot state, before
+      it goes by the values. It is 0 by default if `epsilon` is given.
+  """
+
+  first_tries: int = by_torso(count(4, low=0), mlp=0, conv=0)
+
+  def fitted(self: Any, fit: Fit) -> Any:
+    if self.epsilon is not None and self.first_tries is None:
+      self = dataclasses.replace(self, first_tries=0)
+    return super().fitted(fit)
 
 
 def names(config: Config | type[Config]) -> list[str]:

@@ -141,11 +141,11 @@ class SelfTuning:
     )
 
   def step(self, state: Ladder, scale: scale_lib.Scale) -> Step:
-    return self._step(
-      1 / products.dot(state.judge.shares, 1 / _SHARES),
-      state.visits,
-      scale,
-    )
+    return self._step(self.share(state), state.visits, scale)
+
+  def share(self, state: Ladder) -> jax.Array:
+    """The share of an error that its steps close now, on the whole."""
+    return 1 / products.dot(state.judge.shares, 1 / _SHARES)
 
   def _row(self, transition: types.Transition) -> types.Scalar:
     return transition.action if self._problem.num_actions > 1 else 0
@@ -167,6 +167,14 @@ class SelfTuning:
       return scale.steps(jnp.maximum(share, least), transition)
 
     return step
+
+
+class ForRegression(SelfTuning):
+  """The same for targets that do not bootstrap, and so are right at once."""
+
+  def __init__(self, config: Any, problem: types.Problem):
+    super().__init__(config, problem)
+    self._patience = _VISITS
 
 
 def _parts(transition: types.Transition, scale: scale_lib.Scale) -> jax.Array:

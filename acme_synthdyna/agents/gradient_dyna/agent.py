@@ -35,6 +35,8 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
   model: Callable[[Any, types.Problem], models.ExpectationModel] | None = None
   planner: planners.Planner | None = None
   search_control: search_lib.SearchControl | None = None
+  _: dataclasses.KW_ONLY
+  step_rule: Any = step_rules.ForRegression
 
   needs_discrete_actions = True
   step_setting = 'model_step_size'
@@ -68,14 +70,21 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
 
   @property
   def _planner(self) -> planners.Planner:
-    return self.planner or planners.PLANNERS[self.config.planner]
+    named = planners.IN_CONTROL if self.is_control else planners.PLANNERS
+    return self.planner or named[self.config.planner]
 
   @property
   def _search(self) -> search_lib.SearchControl:
-    kinds = {'recent': search_lib.RecentStates, 'all': search_lib.AllStates}
-    return self.search_control or kinds[self.config.search_control](
-      self.problem, self.config.search_states
+    kind, sizes = (
+      self.config.search_control,
+      (self.problem, self.config.search_states),
     )
+    if kind in search_lib.DISTINCT:
+      return self.search_control or search_lib.DISTINCT[kind](
+        *sizes, by_state=True
+      )
+    kinds = {'recent': search_lib.RecentStates, 'all': search_lib.AllStates}
+    return self.search_control or kinds[kind](*sizes)
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     memory = self._search.init(), self._planner.init(weights)
@@ -98,27 +107,36 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     state = state._replace(model=model.learn(state, transition))
     visited, auxiliary = state.memory
     start = search_lib.Start(
-      transition.features, transition.target_probabilities
+      transition.features, transition.target_probabilities, transition.action
     )
     visited = self._search.observe(visited, start, noise.uniform[0])
 
+    review = functools.partial(search_lib.reviewed, self._search)
+    visited = review(
+      visited, self, transition, state.weights, state.weights, True
+    )
+
     learned = state.weights, auxiliary
     if planner.review:
-      expected = self._expect(state, start)
       # The model has averaged over the actions, and has folded the discount in.
-      here = expected._replace(first=transition.first)
+      here = self._expect(state, start)._replace(first=transition.first)
       learned = planner.review(*learned, here, config.discount)
 
-    def plan(learned: tuple, draws: jax.Array) -> tuple[tuple, None]:
+    def plan(carry: tuple, draws: jax.Array) -> tuple[tuple, None]:
+      (before, auxiliary), visited = carry
       start = self._search.sample(visited, draws[0])
-      expected = self._expect(
-        state._replace(weights=learned[0]), start, draws[1]
+      expected = self._expect(state._replace(weights=before), start, draws[1])
+      steps = (start.is_wanted * x for x in self._step_sizes(state, expected))
+      learned = planner.update(
+        before, auxiliary, expected, config.discount, *steps
       )
-      steps = self._step_sizes(state, expected)
-      return planner.update(*learned, expected, config.discount, *steps), None
+      return (
+        learned,
+        review(visited, self, expected, before, learned[0]),
+      ), None
 
-    (weights, auxiliary), _ = jax.lax.scan(
-      plan, learned, noise.uniform[1:].reshape(-1, 2)
+    ((weights, auxiliary), visited), _ = jax.lax.scan(
+      plan, (learned, visited), noise.uniform[1:].reshape(-1, 2)
     )
     return state._replace(weights=weights, memory=(visited, auxiliary))
 
@@ -138,6 +156,17 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       yield (state.step >= config.warm_up) * (
         jnp.min(size) if self.planner else size
       )
+
+  def behaviour(
+    self, state: algorithm.State, features: types.Array, given: types.Array
+  ) -> types.Array:
+    return search_lib.untried_first(
+      self._search,
+      state.memory[0],
+      features,
+      super().behaviour(state, features, given),
+      getattr(self.config, 'first_tries', 0),
+    )
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise
@@ -166,7 +195,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       chances = jax.nn.one_hot(action, len(chances), dtype=jnp.float32)
     return types.Transition(
       features=start.features,
-      reward=products.dot(chances, rewards),
+      reward=products.dot(chances, rewards) + start.bonus,
       discount=1.0,
       next_features=products.dot(chances, next_features.T),
     )

@@ -23,7 +23,9 @@ class Config(network_config.ReplayConfig):
     hidden_units: the width of the 'mlp' model.
     weight_model: whether importance ratios weight the model's loss, which keeps
       it unbiased where the target differs between states that share features.
-    search_control: whether planning starts from 'recent' states or from 'all'.
+    search_control: where planning starts: from 'recent' states, or from 'all'.
+      Or from each distinct state: in turn if 'cyclic', at random if 'uniform',
+      and back from each change if 'prioritized'.
     search_states: how many states that keeps; for 'all', a uniform sample.
     planning_steps: planned updates after each real step.
     warm_up: real steps that only train the model, before planning starts.
@@ -36,7 +38,9 @@ class Config(network_config.ReplayConfig):
   model: str = settings.choice('linear', 'mlp')
   hidden_units: int = settings.count(64)
   weight_model: bool = settings.flag(True)
-  search_control: str = settings.choice('recent', 'all')
+  search_control: str = settings.choice(
+    'recent', 'all', 'cyclic', 'uniform', 'prioritized'
+  )
   search_states: int = settings.count(1_000)
   planning_steps: int = settings.count(5, low=0, high=1_000)
   warm_up: int = settings.count(100, low=0)
@@ -56,5 +60,16 @@ class GradientDynaConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GradientDynaControlConfig(network_config.ReplayControlConfig, Config):
+class GradientDynaControlConfig(
+  settings.SearchingConfig, network_config.ReplayControlConfig, Config
+):
   """Gradient Dyna's settings for control."""
+
+  search_control: str = settings.by_torso(
+    settings.choice('cyclic', 'recent', 'all', 'uniform', 'prioritized'),
+    mlp='recent',
+    conv='recent',
+  )
+  search_states: int = settings.by_torso(
+    settings.count(5_000), mlp=1_000, conv=1_000
+  )

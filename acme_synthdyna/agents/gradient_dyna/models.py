@@ -52,7 +52,8 @@ class _Regression(abc.ABC):
 
   A step rule may run several learners, which is too dear for a whole model. So
   it tunes two proxies: one for the reward, and one for a sketch of the next
-  features. The two may then change at different rates.
+  features. The two may then change at different rates, except in control.
+  There a plan would seek out any loop in which the two disagree.
   """
 
   _config: config_lib.Config
@@ -120,13 +121,16 @@ class _Regression(abc.ABC):
   ) -> list[types.Scalar]:
     """The step sizes for the reward, and for the next features."""
     rules = [proxy.rule for proxy in state.step_rule] or [(), ()]
-    return [
+    steps = [
       self._rule.step(x, state.scale)(self._weighted(real)) for x in rules
     ]
+    return (
+      [jnp.maximum(*steps)] * 2 if self._config.acting.is_control else steps
+    )
 
 
 class LinearModel(_Regression):
-  """Least mean squares. Where there are proxies, the rewards are theirs."""
+  """Least mean squares. In prediction, the rewards are their proxy's."""
 
   def _forward(self, features: jax.Array) -> jax.Array:
     return networks.LinearNetwork(self._problem.num_actions)(features)
@@ -158,7 +162,7 @@ class LinearModel(_Regression):
 
     def learned(matrix: jax.Array) -> jax.Array:
       matrix += jnp.outer(inputs, errors)
-      if state.step_rule:
+      if state.step_rule and not self._config.acting.is_control:
         columns = range(size, actions * (size + 1), size + 1)
         rewards = state.step_rule[0].weights.reshape(actions, size, 1)
         for column, values in zip(columns, rewards, strict=True):

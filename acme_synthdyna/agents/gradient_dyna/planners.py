@@ -92,6 +92,10 @@ def _td_update(
 
 # TD(0) rejoins the mix when it is behind. GTD2 never does, and so stays sound.
 _EAGERNESS = np.array([1, 0], np.float32)
+# The states visited say nothing of those far away, where GTD2 is slow to catch
+# up. So in control it pays a toll at each step, and errors that are small
+# beside the values count for little.
+_TOLL, _LEAST_NOISE = np.array([1, 0.95], np.float32), 0.3
 _GRADIENT_PACE = 0.4  # GTD2's step, over TD(0)'s.
 
 
@@ -148,9 +152,28 @@ def _guarded_review(
   return weights + move, _Pair(offsets, pair.vector, judge)
 
 
+def _review_in_control(
+  weights: jax.Array,
+  pair: _Pair,
+  transition: types.Transition,
+  discount: types.Scalar,
+) -> tuple[jax.Array, _Pair]:
+  sound = products.dot(weights + pair.offsets[1], transition.features)
+  least = _LEAST_NOISE * (jnp.square(sound) + jnp.square(transition.reward))
+  judge = pair.judge._replace(
+    shares=pair.judge.shares * _TOLL, noise=jnp.maximum(pair.judge.noise, least)
+  )
+  return _guarded_review(
+    weights, pair._replace(judge=judge), transition, discount
+  )
+
+
 PLANNERS = {
   'guarded': Planner(_guarded_init, _guarded_update, _guarded_review),
   'matrix': Planner(lambda w: jnp.zeros(2 * w.shape, w.dtype), _matrix_update),
   'vector': Planner(jnp.zeros_like, _vector_update),
   'td': Planner(lambda _: (), _td_update),
+}
+IN_CONTROL = PLANNERS | {
+  'guarded': PLANNERS['guarded']._replace(review=_review_in_control)
 }

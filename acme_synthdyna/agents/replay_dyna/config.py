@@ -1,7 +1,9 @@
 """Replay Dyna's settings."""
 
 import dataclasses
+from typing import Any
 
+from acme_synthdyna import errors
 from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import settings
 
@@ -17,6 +19,13 @@ class Config(network_config.ReplayConfig, settings.StepConfig):
       each is a batch.
     replay_terminal: whether terminating transitions are kept. The paper's
       StableExperienceDyna drops them, knowing that only they ever change.
+    search_control: 'recent' replays the latest steps. The others keep the
+      latest outcomes of each state and action, and plan with their mean. They
+      take those in turn if 'cyclic', at random if 'uniform', and back from each
+      change if 'prioritized'.
+    outcomes_kept: how many that is. A state and action takes that much of
+      `memory_capacity`.
+    exploration_bonus: Dyna-Q+'s kappa, for 'cyclic' or 'uniform'.
   """
 
   planning_step_size: float | None = settings.rate(None)
@@ -24,6 +33,24 @@ class Config(network_config.ReplayConfig, settings.StepConfig):
     settings.count(5, low=0, high=1_000), mlp=1, conv=1
   )
   replay_terminal: bool = settings.flag(True)
+  search_control: str = settings.choice(
+    'recent', 'cyclic', 'uniform', 'prioritized'
+  )
+  outcomes_kept: int = settings.count(8, high=10_000)
+  exploration_bonus: float = settings.rate(0.0)
+
+  def fitted(self: Any, fit: settings.Fit) -> Any:
+    config = super().fitted(fit)
+    kind = config.search_control
+    if kind != 'recent' and (fit.torso != 'none' or not config.replay_terminal):
+      raise errors.InputError(
+        f'search_control={kind!r} needs linear values, and replay_terminal.'
+      )
+    if config.exploration_bonus and kind not in ('cyclic', 'uniform'):
+      raise errors.InputError(
+        "exploration_bonus needs search_control 'cyclic' or 'uniform'."
+      )
+    return config
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,5 +59,30 @@ class ReplayDynaConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ReplayDynaQConfig(network_config.ReplayControlConfig, Config):
-  """Replay Dyna's settings for control."""
+class ReplayDynaQConfig(
+  settings.SearchingConfig, network_config.ReplayControlConfig, Config
+):
+  """Replay Dyna's settings for control.
+
+  With linear values, `search_control` is 'cyclic' by default, with 10
+  `planning_steps`. It is 'recent' if you limit the memory, by
+  `memory_capacity` or `replay_terminal`.
+  """
+
+  search_control: str = settings.by_torso(
+    settings.choice('cyclic', 'recent', 'uniform', 'prioritized'),
+    mlp='recent',
+    conv='recent',
+  )
+
+  def fitted(self: Any, fit: settings.Fit) -> Any:
+    is_limited = self.memory_capacity is not None or not self.replay_terminal
+    if is_limited and self.search_control is None:
+      self = dataclasses.replace(self, search_control='recent')
+    if (
+      self.planning_steps is None
+      and self.search_control is None
+      and fit.torso == 'none'
+    ):
+      self = dataclasses.replace(self, planning_steps=10)
+    return super().fitted(fit)

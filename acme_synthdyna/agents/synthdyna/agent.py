@@ -1,7 +1,10 @@
 """The SynthDyna agents."""
 
+import dataclasses
+
 from acme_synthdyna import components
 from acme_synthdyna.agents.synthdyna import config
+from acme_synthdyna.agents.synthdyna import learned_features
 from acme_synthdyna.agents.synthdyna import learning
 
 
@@ -19,8 +22,13 @@ class ContextualSynthDyna(components.Agent):
   config_type = config.ContextualSynthDynaConfig
 
 
-class SynthDynaQ(components.Agent):
-  """Contextual SynthDyna over action values."""
+@dataclasses.dataclass(frozen=True)
+class _ControlDyna(learning.ContextualDyna):
+  with_network = learned_features.FeatureDyna
 
-  algorithm_type = learning.ContextualDyna
+
+class SynthDynaQ(components.Agent):
+  """Contextual SynthDyna over action values, or over a network's features."""
+
+  algorithm_type = _ControlDyna
   config_type = config.SynthDynaQConfig

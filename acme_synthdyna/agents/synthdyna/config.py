@@ -47,7 +47,7 @@ class Config(network_config.ReplayConfig, settings.StepConfig):
 
   def __post_init__(self) -> None:
     super().__post_init__()
-    if self.memory_capacity and self.window > self.memory_capacity:
+    if self.memory_capacity and (self.window or 0) > self.memory_capacity:
       raise errors.InputError(
         f'memory_capacity must be at least the window, {self.window}, not '
         f'{self.memory_capacity}.'
@@ -101,13 +101,30 @@ class ContextualSynthDynaConfig(ContextualConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SynthDynaQConfig(network_config.ReplayControlConfig, ContextualConfig):
-  """SynthDyna's settings for control."""
+  """SynthDyna's settings for control.
+
+  With a network, `step_size` is that of the weights on the learned features.
+
+  Attributes:
+    learned_features: how many a network gives for each action.
+  """
 
   reward_gain: float = settings.rate(4.0)
   value_gain: float = settings.rate(1.5)
   update_gain: float = settings.rate(10.0)
-  mismatch: float = settings.fraction(0.4)
+  mismatch: float = settings.by_torso(settings.fraction(0.4), mlp=0.0, conv=0.0)
+  learning_rate: float = settings.by_torso(
+    settings.rate(3e-3), mlp=3e-4, conv=3e-4
+  )
   halving_steps: float = settings.rate(5_000.0)
-  trace_decay: float = settings.fraction(0.5)
-  batch_size: int = settings.count(16, high=100_000)
-  train_period: int = settings.count(40)
+  trace_decay: float = settings.by_torso(
+    settings.fraction(0.5), mlp=0.7, conv=0.7
+  )
+  batch_size: int = settings.by_torso(
+    settings.count(16, high=100_000), mlp=8, conv=4
+  )
+  train_period: int = settings.by_torso(settings.count(40), mlp=3, conv=4)
+  window: int = settings.by_torso(
+    settings.count(40, high=10_000), mlp=29, conv=29
+  )
+  learned_features: int = settings.count(4, high=1_000)

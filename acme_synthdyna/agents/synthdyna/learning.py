@@ -25,7 +25,7 @@ ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
 Generator = Callable[[jax.Array, networks.Moment], types.Transition]
 
 # The automatic planning step, in units where a large feature vector is 1 long.
-_PLANNING_STEP = 0.5
+PLANNING_STEP = 0.5
 
 
 class Model(NamedTuple):
@@ -104,18 +104,6 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
       hk.transform(lambda *inputs: self.generator(self.config)(*inputs))
     )
 
-  @property
-  def _optimizer(self) -> optax.GradientTransformation:
-    config = self.config
-
-    def learning_rate(count: jax.Array) -> jax.Array:
-      half, steps = config.halving_steps, count * config.train_period
-      return config.learning_rate * jnp.where(
-        half > 0, half / (half + steps), 1
-      )
-
-    return optax.adamw(learning_rate, weight_decay=config.weight_decay)
-
   def _blank_moment(self, weights: jax.Array) -> networks.Moment:
     blank = jax.tree_util.tree_map(jnp.asarray, self.problem.blank())
     return networks.Moment(weights, blank, jnp.float32(0))
@@ -132,7 +120,7 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     params = self._network.init(key, self._shape_noise(None), moment)
     return (
       self._memory.add(self._memory.init(), moment),
-      Model(params, self._optimizer.init(params)),
+      Model(params, optimizer(self.config).init(params)),
     )
 
   @property
@@ -198,10 +186,10 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     return self.generate(state, self._shape_noise(noise.normal), latest)
 
   def train(self, state: algorithm.State, noise: algorithm.Noise) -> Model:
-    params, optimizer = state.model
+    params, moments = state.model
     gradient = scale_lib.tamed(jax.grad(self.loss)(params, state, noise))
-    updates, optimizer = self._optimizer.update(gradient, optimizer, params)
-    return Model(optax.apply_updates(params, updates), optimizer)
+    updates, moments = optimizer(self.config).update(gradient, moments, params)
+    return Model(optax.apply_updates(params, updates), moments)
 
   def loss(
     self, params: hk.Params, state: algorithm.State, noise: algorithm.Noise
@@ -260,7 +248,7 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     """The step sizes beta and zeta."""
     outer: Any = self.config.planning_step_size
     if self._is_on_trial:
-      outer = _PLANNING_STEP / state.scale.feature_unit**2
+      outer = PLANNING_STEP / state.scale.feature_unit**2
     inner = self.config.inner_step_size
     return outer, outer if inner is None else inner
 
@@ -282,6 +270,16 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
       ), None
 
     return jax.lax.scan(step, weights, (*synthetic[:4], actions))[0]
+
+
+def optimizer(config: config_lib.Config) -> optax.GradientTransformation:
+  """The generator's."""
+
+  def learning_rate(count: jax.Array) -> jax.Array:
+    half, steps = config.halving_steps, count * config.train_period
+    return config.learning_rate * jnp.where(half > 0, half / (half + steps), 1)
+
+  return optax.adamw(learning_rate, weight_decay=config.weight_decay)
 
 
 def _rescale(
@@ -308,7 +306,13 @@ class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
   real_share = None
 
   def _vary(self, starts: networks.Moment) -> networks.Moment:
-    size = self.config.batch_size
-    swapped = jnp.arange(size)[:, None] + 0.5 < self.config.mismatch * size
-    others = jnp.roll(starts.weights, 1, axis=0)
-    return starts._replace(weights=jnp.where(swapped, others, starts.weights))
+    return starts._replace(weights=mismatched(starts.weights, self.config))
+
+
+def mismatched(
+  weights: jax.Array, config: config_lib.ContextualConfig
+) -> jax.Array:
+  """A batch's starting weights, with some of them swapped for a neighbour's."""
+  size = config.batch_size
+  swapped = jnp.arange(size)[:, None] + 0.5 < config.mismatch * size
+  return jnp.where(swapped, jnp.roll(weights, 1, axis=0), weights)

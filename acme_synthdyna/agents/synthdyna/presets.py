@@ -36,6 +36,12 @@ NO_CONTEXT = presets.Preset(
   settings=_ALWAYS_PLANS | {'context': False},
   grid=_GRID,
 )
+NO_REHEARSAL = presets.Preset(
+  synthdyna.ContextualSynthDyna,
+  'An ablation: no changes are rehearsed',
+  settings=_ALWAYS_PLANS | {'mismatch': 0},
+  grid=_GRID,
+)
 ONE_STEP = presets.Preset(
   synthdyna.ContextualSynthDyna,
   "An ablation: the paper's one-step meta-loss",

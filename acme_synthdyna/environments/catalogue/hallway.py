@@ -26,7 +26,7 @@ class WindyHallway(finite.FiniteEnvironment):
     seed: int = 0,
     rows: int = 3,
     columns: int = 6,
-    wind: float = 0.5,
+    wind: float | Sequence[float] = 0.5,
     regimes: Sequence[Mapping[int, float]] = ({0: 1.0}, {-1: -1.0}),
     switch_period: int = 300,
     random_switches: bool = False,
@@ -38,13 +38,15 @@ class WindyHallway(finite.FiniteEnvironment):
       rows: the grid's height. An episode starts in the middle row.
       columns: its width, which is one more than an episode's steps.
       wind: the chance that a move is flipped; at 0.5 actions have no effect.
+        A list has one for each regime.
       regimes: for each regime, the reward for ending in each row that pays.
         Negative rows count from the bottom.
       switch_period: the episodes in a regime; their mean, if random.
       random_switches: whether switches come at random times, to any other
         regime, or regularly and in turn.
     """
-    if rows < 1 or columns < 2 or not 0 <= wind <= 1:
+    winds = np.ravel(wind)
+    if rows < 1 or columns < 2 or not ((winds >= 0) & (winds <= 1)).all():
       raise errors.InputError(
         'The hallway needs rows >= 1, columns >= 2 and 0 <= wind <= 1; got '
         f'{rows}, {columns} and {wind}.'
@@ -55,6 +57,8 @@ class WindyHallway(finite.FiniteEnvironment):
       raise errors.InputError(
         f'regimes must map rows below {rows} to rewards, not {regimes!r}.'
       )
+    if len(winds) not in (1, len(regimes)):
+      raise errors.InputError(f'Give one wind, or one for each regime: {wind}.')
     payouts = [{row % rows: pay for row, pay in r.items()} for r in regimes]
 
     def outcomes(regime: int, state: int, action: int) -> list[mdp_lib.Outcome]:
@@ -66,7 +70,8 @@ class WindyHallway(finite.FiniteEnvironment):
           return mdp_lib.Outcome(chance, None, payouts[regime].get(to, 0.0))
         return mdp_lib.Outcome(chance, (column + 1) * rows + to)
 
-      north = wind if action else 1 - wind
+      flip = winds[regime % len(winds)]
+      north = flip if action else 1 - flip
       return [move(north, south=False), move(1 - north, south=True)]
 
     mdp = mdp_lib.tabulate(
@@ -132,3 +137,9 @@ def with_dense_features(finite_task: tasks.Task, size: int) -> tasks.Task:
 def steerable() -> tasks.Task:
   """Control: steer to a goal row that swaps every 300 episodes."""
   return dataclasses.replace(task(SteerableHallway()), final_episodes=1_200)
+
+
+def changing_wind() -> tasks.Task:
+  """Control: the goal row stays, and the wind comes to reverse the actions."""
+  hallway = SteerableHallway(wind=(0.1, 0.9), regimes=({0: 1}, {0: 1}))
+  return dataclasses.replace(task(hallway), final_episodes=1_200)

@@ -103,6 +103,7 @@ def _compile(
   metric: metrics.Metric,
   batched: bool,
   whole_blocks: bool,
+  is_exact: bool,
 ) -> tuple[Callable, Callable, Callable]:
   size = block_size(key)
   layout = loop.steps_layout(metric.probe, metrics.Facts())
@@ -152,8 +153,11 @@ def _compile(
 
   def evaluate(
     carry: _Carry, inputs: _Inputs, tables: experience.Tables, *rest: jax.Array
-  ) -> jax.Array:
+  ) -> Any:
     algorithm = key.with_traced(inputs.settings)
+    if is_exact:
+      regime, _ = tables.world.place(carry.episode.world)
+      return regime, evaluation.greedy_policy(algorithm, carry.state, tables)
     return evaluation.mean_return(
       algorithm, carry.state, tables, carry.episode.world, *rest
     )
@@ -204,7 +208,7 @@ class CompiledDriver(base.Driver):
     self._tables = _tabulate(task, first.wiring().has_network)
     self._runs, self._steps, self._every = runs, 0, evaluation.period(first)
     init, self._advance, self._evaluate = _compile(
-      key, metric, batched, not self._every
+      key, metric, batched, not self._every, task.evaluates_exactly
     )
     inputs = [
       _Inputs(
@@ -248,6 +252,11 @@ class CompiledDriver(base.Driver):
 
   def _take_evaluation(self) -> None:
     started = time.monotonic()
+    for curve, score in zip(self.curves, self.evaluations(), strict=True):
+      curve.add_evaluation(self._steps, score, time.monotonic() - started)
+
+  def evaluations(self) -> np.ndarray:
+    """Each run's evaluation, as it is now."""
     seeds = [evaluation.seed_at(run.seed, self._steps) for run in self._runs]
     with streams.fixed_key_settings():
       means = self._evaluate(
@@ -257,8 +266,11 @@ class CompiledDriver(base.Driver):
         np.array(seeds, np.uint32).squeeze(),
         np.int32(evaluation.longest(self._runs[0])),
       )
-    for curve, mean in zip(self.curves, np.ravel(means), strict=True):
-      curve.add_evaluation(self._steps, mean, time.monotonic() - started)
+    if self._runs[0].setup.load().evaluates_exactly:
+      regimes, tables = np.ravel(means[0]), np.asarray(means[1], float)
+      tables = tables.reshape(-1, *tables.shape[-2:])
+      means = list(map(evaluation.share_of_best, self._runs, regimes, tables))
+    return np.ravel(means)
 
   def _call(self, count: np.int32) -> jax.Array:
     self._carry, episodes = self._advance(

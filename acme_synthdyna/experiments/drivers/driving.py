@@ -41,11 +41,16 @@ def driver_type(run: runs_lib.Run) -> type[base.Driver]:
     return _NAMED.get(chosen, chosen)
   task = run.setup.load()
   metric = metrics.build(run.metric, task, run.config.discount)
+  # A history is traced, and so what matters is the function beneath it.
+  is_history = isinstance(task.features, features.History)
+  function = (
+    getattr(task.features, 'base', None) if is_history else task.features
+  )
   if task.is_finite:  # Its functions are tabulated, unless they keep a state.
-    can_trace = not isinstance(task.features, features.Encoder)
+    can_trace = not isinstance(function, features.Encoder)
   else:
     has_policy = not run.is_control and (task.policy or task.target_policy)
-    can_trace = task.is_pure and not (task.features or has_policy)
+    can_trace = task.is_pure and not (function or has_policy)
   if (
     can_trace
     and run.setup.runner == 'compiled'

@@ -15,6 +15,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import policies
 from acme_synthdyna import types
 from acme_synthdyna.environments import adapters
+from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import finite
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import experience
@@ -42,6 +43,12 @@ def longest(run: runs_lib.Run) -> int:
 def seed_at(seed: int, steps: int) -> int:
   """The seed of the evaluation after so many steps."""
   return int(np.random.SeedSequence([seed, steps]).generate_state(1)[0])
+
+
+def share_of_best(run: runs_lib.Run, regime: int, policy: np.ndarray) -> float:
+  """The exact evaluation of an [S, A] policy."""
+  mdp = run.setup.load().mdp
+  return exact.share_of_best(mdp, run.config.discount, regime, policy)
 
 
 class Evaluator:
@@ -74,8 +81,19 @@ class Evaluator:
     every = period(self._run)
     if every and steps % every == 0:
       started = time.monotonic()
-      mean = self._mean_return(seed_at(self._run.seed, steps))
+      is_exact = self._run.setup.load().evaluates_exactly
+      score = self._share_of_best if is_exact else self._mean_return
+      mean = score(seed_at(self._run.seed, steps))
       self._sink(steps, mean, time.monotonic() - started)
+
+  def _share_of_best(self, seed: int) -> float:
+    task, actor = self._run.setup.load(), self._make_actor(seed)
+    seen = (
+      task.tables.features if self._sees_features else task.mdp.observations()
+    )
+    actions = [int(actor.select_action(x)) for x in seen[:-1]]
+    policy = np.eye(task.mdp.num_actions)[actions]
+    return share_of_best(self._run, self._training.regime, policy)
 
   def _mean_return(self, seed: int) -> float:
     environment, actor = self._environment_for(seed), self._make_actor(seed)
@@ -129,26 +147,48 @@ def mean_return(
     return streams.uniform(seed, int(stream), index, 1, 2)[0]
 
   def step(carry: tuple) -> tuple:
-    _, steps, total, state, seen = carry
+    _, steps, total, state, vector, memory = carry
     given = tables.target[world.place(state)[1]]
-    chances = algorithm.target(learner, tables.features(seen), given)
+    chances = algorithm.target(
+      learner, tables.memory.encode(memory, vector), given
+    )
     action = policies.choose(
       policies.cumulative(chances), draws(streams.Stream.EVALUATION, steps)[0]
     )
-    state, seen, reward, _, ended = world.step(
+    state, seen, reward, discount, ended = world.step(
       state, action, draws(streams.Stream.DYNAMICS, steps)
     )
-    return ended, steps + 1, total + reward, state, seen
+    arrival = experience.following(
+      tables.features(seen), reward, discount, ended
+    )
+    memory = tables.memory.observe(memory, action, arrival)
+    return ended, steps + 1, total + reward, state, arrival.observation, memory
 
   def episode(index: jax.Array, before: tuple) -> tuple:
-    start = world.reset(
+    state, seen = world.reset(
       training, draws(streams.Stream.EPISODES, index), may_switch=False
     )
-    return jax.lax.while_loop(
-      lambda now: ~now[0] & (now[1] < before[0] + most_steps),
+    steps, total, memory = before
+    vector = tables.features(seen)
+    memory = tables.memory.observe(memory, None, experience.restart(vector))
+    after = jax.lax.while_loop(
+      lambda now: ~now[0] & (now[1] < steps + most_steps),
       step,
-      (jnp.bool_(False), *before, *start),
-    )[1:3]
+      (jnp.bool_(False), steps, total, state, vector, memory),
+    )
+    return *after[1:3], after[-1]
 
-  nothing = jnp.int32(0), jnp.float32(0)
+  nothing = jnp.int32(0), jnp.float32(0), tables.first_memory
   return jax.lax.fori_loop(0, EPISODES, episode, nothing)[1] / EPISODES
+
+
+def greedy_policy(
+  algorithm: loop.Algorithm, learner: loop.State, tables: experience.Tables
+) -> jax.Array:
+  """[S, A] the target policy on a finite task, before any history."""
+
+  def chances(state: jax.Array, given: types.Array) -> Any:
+    features = tables.memory.encode(tables.first_memory, tables.features(state))
+    return algorithm.target(learner, features, given)
+
+  return jax.vmap(chances)(jnp.arange(len(tables.target)), tables.target)
