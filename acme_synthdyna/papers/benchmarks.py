@@ -84,9 +84,10 @@ def _runs(env: str, task: _Task) -> list[tuple]:
   setup = experiments.Setup(
     env, steps=3 * task.steps, runner='acme', eval_every=task.steps // 2
   )
-  # MountainCar is the longest, and the other planners are slow.
-  others = _OTHERS[:1] if 'MountainCar' in env else _OTHERS
-  rivals: list[Any] = ['acme_dqn'] * acme_dqn.is_installed()
+  # MountainCar is the longest, and the other planners and Acme's DQN are slow.
+  is_long = 'MountainCar' in env
+  others = _OTHERS[:1] if is_long else _OTHERS
+  rivals: list[Any] = ['acme_dqn'] * (acme_dqn.is_installed() and not is_long)
   if sb3_dqn.is_installed() and task.zoo is not None:
     rivals.append(experiments.Entry('sb3_dqn', task.zoo))
   return [

@@ -28,7 +28,7 @@ _OURS = [
   _entry('synthdyna_q', 'synthdyna_q, no generator', planning_steps=0),
 ]
 # The rivals' memories are the best of those tried on seeds from 1000.
-_REPLAY = _entry('replay_dyna_q', memory_capacity=100)
+_REPLAY = _entry('replay_dyna_q', memory_capacity=300)
 _DQN = _entry('acme_dqn', max_replay_size=120, n_step=3)
 _HARDER = {
   'dodge, four regimes': dodge.task(regimes=4),

@@ -34,5 +34,5 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
     rows.append(row)
   axis.axvline(_MOMENTS['before'], color='0.6', linewidth=0.8, zorder=0)
   axis.set_ylabel("Greedy policy's value, over the best")
-  canvas.legend(figure, len(styles))
+  canvas.legend(figure, 2)
   return figure, {'shares': pd.DataFrame(rows).round(3)}

@@ -15,6 +15,7 @@ from acme_synthdyna.agents.gradient_dyna import config as config_lib
 from acme_synthdyna.agents.gradient_dyna import models
 from acme_synthdyna.agents.gradient_dyna import planners
 from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import distinct_states
 from acme_synthdyna.planning import search_control as search_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
@@ -79,8 +80,8 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       self.config.search_control,
       (self.problem, self.config.search_states),
     )
-    if kind in search_lib.DISTINCT:
-      return self.search_control or search_lib.DISTINCT[kind](
+    if kind in distinct_states.KINDS:
+      return self.search_control or distinct_states.KINDS[kind](
         *sizes, by_state=True
       )
     kinds = {'recent': search_lib.RecentStates, 'all': search_lib.AllStates}
@@ -160,7 +161,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
   def behaviour(
     self, state: algorithm.State, features: types.Array, given: types.Array
   ) -> types.Array:
-    return search_lib.untried_first(
+    return distinct_states.untried_first(
       self._search,
       state.memory[0],
       features,

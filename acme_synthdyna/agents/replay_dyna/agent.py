@@ -15,11 +15,12 @@ from acme_synthdyna.agents.replay_dyna import config as config_lib
 from acme_synthdyna.agents.replay_dyna import models
 from acme_synthdyna.networks import replay
 from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import distinct_states
 from acme_synthdyna.planning import search_control as search_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import streams
 
-# The automatic step towards a mean of outcomes, which has little noise left.
+# The automatic step goes all the way to a mean of outcomes.
 _SEARCHED_SHARE = 1.0
 
 
@@ -67,7 +68,7 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
       self.search_control or self.model is not models.Replay or kind == 'recent'
     ):
       return self.search_control
-    return search_lib.DISTINCT[kind](
+    return distinct_states.KINDS[kind](
       self.problem, self._local.num_places, self.config.exploration_bonus
     )
 
@@ -124,17 +125,14 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
         state._replace(weights=before), outcomes, searched, draws
       )
       after = self.td(before, planned, step)
-      told = review(searched, self, planned, before, after)
-      return (after, told), None
+      return (after, review(searched, self, planned, before, after)), None
 
     (weights, searched), _ = jax.lax.scan(
       plan, (state.weights, searched), noise.uniform[1:].reshape(-1, 2)
     )
     return state._replace(weights=weights, model=(outcomes, searched))
 
-  def _forgetting(
-    self, state: algorithm.State, start: search_lib.Start
-  ) -> types.Scalar:
+  def _forgetting(self, state: algorithm.State) -> types.Scalar:
     """How much less each older outcome counts: the share of a tuned step."""
     if not isinstance(self.rule, step_rules.SelfTuning):
       return 0.0
@@ -155,7 +153,7 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
       outcomes,
       start,
       lambda x: self.policy.backup(self.value_function.apply(state.weights, x)),
-      self._forgetting(state, start),
+      self._forgetting(state),
     )
 
   def learn(
@@ -179,7 +177,7 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
   def behaviour(
     self, state: algorithm.State, features: types.Array, given: types.Array
   ) -> types.Array:
-    return search_lib.untried_first(
+    return distinct_states.untried_first(
       self._search,
       self._search and state.model[1],
       features,
