@@ -57,7 +57,9 @@ def _changing(env: str, steps: int, bonus: float) -> tuple:
     experiments.Entry(
       'replay_dyna_q', settings | {'exploration_bonus': bonus}, 'Dyna-Q+'
     ),
-    experiments.Entry('replay_dyna_q', label='replay_dyna_q at defaults'),
+    experiments.Entry(
+      'replay_dyna_q', {'search_control': 'cyclic'}, 'replay_dyna_q, cyclic'
+    ),
   ]
   return agents, experiments.Setup(env), _SEEDS
 

@@ -152,18 +152,16 @@ def test_an_index_gives_the_oldest_slot_to_a_new_key():
 
 def test_each_action_is_tried_unless_epsilon_is_given():
   for settings, chances in ({}, [1, 0]), ({'epsilon': 0}, [0, 1]):
-    agent = support.make('replay_dyna_q', chain(), settings)
+    agent = support.make(
+      'replay_dyna_q', chain(), settings | {'search_control': 'cyclic'}
+    )
     support.feed(agent, [move(3, 1)] * 4)
     assert agent.learner.probabilities(CELLS[3], False).tolist() == chances
 
 
-def test_a_memory_that_is_given_a_size_keeps_the_latest_steps():
-  agent = support.make('replay_dyna_q', chain(), {'memory_capacity': 30})
-  assert agent.config.search_control == 'recent'
+def test_a_bonus_that_would_do_nothing_is_refused():
   with pytest.raises(errors.InputError, match='exploration_bonus needs'):
-    support.make(
-      'replay_dyna_q', chain(), {'memory_capacity': 30, 'exploration_bonus': 1}
-    )
+    support.make('replay_dyna_q', chain(), {'exploration_bonus': 1})
 
 
 @pytest.mark.slow
@@ -171,5 +169,8 @@ def test_a_memory_that_is_given_a_size_keeps_the_latest_steps():
 def test_a_change_in_one_place_reaches_the_whole_policy(name, tmp_path):
   task = loca.task(rows=3, columns=18, change_at=40_000)
   setup = experiments.Setup('loca', task=task, eval_every=20_000)
-  experiments.run(name, setup, tmp_path, seeds=[0])
+  settings = {'search_control': 'cyclic'} if name == 'replay_dyna_q' else {}
+  experiments.run(
+    [experiments.Entry(name, settings)], setup, tmp_path, seeds=[0]
+  )
   assert experiments.load_evaluations(tmp_path)['evaluation'][1:].min() > 0.95

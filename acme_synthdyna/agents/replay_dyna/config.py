@@ -64,25 +64,10 @@ class ReplayDynaQConfig(
 ):
   """Replay Dyna's settings for control.
 
-  With linear values, `search_control` is 'cyclic' by default, with 10
-  `planning_steps`. It is 'recent' if you limit the memory, by
-  `memory_capacity` or `replay_terminal`.
+  With 'cyclic' search control, `planning_steps` is 10 by default.
   """
 
-  search_control: str = settings.by_torso(
-    settings.choice('cyclic', 'recent', 'uniform', 'prioritized'),
-    mlp='recent',
-    conv='recent',
-  )
-
   def fitted(self: Any, fit: settings.Fit) -> Any:
-    is_limited = self.memory_capacity is not None or not self.replay_terminal
-    if is_limited and self.search_control is None:
-      self = dataclasses.replace(self, search_control='recent')
-    if (
-      self.planning_steps is None
-      and self.search_control is None
-      and fit.torso == 'none'
-    ):
+    if self.planning_steps is None and self.search_control == 'cyclic':
       self = dataclasses.replace(self, planning_steps=10)
     return super().fitted(fit)
