@@ -11,8 +11,6 @@ from acme_synthdyna.planning import places
 from acme_synthdyna.planning import search_control
 from acme_synthdyna.runtime import streams
 
-Start, Feedback = search_control.Start, search_control.Feedback
-
 
 class Visited(NamedTuple):
   """The distinct states seen.
@@ -64,7 +62,9 @@ class DistinctStates:
       jnp.int32(0),
     )
 
-  def observe(self, state: Any, start: Start, draw: jax.Array) -> Any:
+  def observe(
+    self, state: Any, start: search_control.Start, draw: jax.Array
+  ) -> Any:
     index, slot, is_new = state.slots.add(places.key(start.features))
     steps, taken = state.steps + 1, self._actions == start.action
     tried = jnp.where(taken, steps, ~is_new * state.tried[slot])
@@ -77,7 +77,7 @@ class DistinctStates:
       state.turns,
     )
 
-  def sample(self, state: Any, draw: jax.Array) -> Start:
+  def sample(self, state: Any, draw: jax.Array) -> search_control.Start:
     slot = streams.to_index(draw, state.slots.size)
     # What is left of the draw is uniform too.
     left = draw * state.slots.size - slot
@@ -95,12 +95,16 @@ class DistinctStates:
   def _actions(self) -> jax.Array:
     return jnp.arange(self.problem.num_actions)
 
-  def _start(self, state: Visited, slot: jax.Array, action: jax.Array) -> Start:
+  def _start(
+    self, state: Visited, slot: jax.Array, action: jax.Array
+  ) -> search_control.Start:
     waited = jnp.float32(state.steps - state.tried[slot, action])
     features, chances = jnp.split(
       state.starts[slot], [self.problem.num_features]
     )
-    return Start(features, chances, action, self.bonus * jnp.sqrt(waited))
+    return search_control.Start(
+      features, chances, action, self.bonus * jnp.sqrt(waited)
+    )
 
 
 class Cyclic(DistinctStates):
@@ -110,11 +114,13 @@ class Cyclic(DistinctStates):
   random takes more than twice as long to get round to them.
   """
 
-  def sample(self, state: Visited, draw: jax.Array) -> Start:
+  def sample(self, state: Visited, draw: jax.Array) -> search_control.Start:
     slot, action = jnp.divmod(state.turns, self._turns_per_state)
     return self._start(state, slot, action)
 
-  def review(self, state: Visited, feedback: Feedback) -> Visited:
+  def review(
+    self, state: Visited, feedback: search_control.Feedback
+  ) -> Visited:
     turns = state.turns + (not feedback.is_real)
     return state._replace(
       turns=turns % (state.slots.size * self._turns_per_state)
@@ -161,10 +167,12 @@ class PrioritizedSweeping(DistinctStates):
     tables = jnp.zeros(shape, jnp.uint32), jnp.zeros(shape, jnp.float32)
     return Queue(super().init(), *tables, jnp.float32(0), jnp.int32(0))
 
-  def observe(self, state: Queue, start: Start, draw: jax.Array) -> Queue:
+  def observe(
+    self, state: Queue, start: search_control.Start, draw: jax.Array
+  ) -> Queue:
     return state._replace(visited=super().observe(state.visited, start, draw))
 
-  def sample(self, state: Queue, draw: jax.Array) -> Start:
+  def sample(self, state: Queue, draw: jax.Array) -> search_control.Start:
     sizes = jnp.abs(state.errors) * (state.visited.tried > 0)
     slot, action = jnp.divmod(jnp.int32(sizes.argmax()), sizes.shape[1])
     is_wanted = sizes[slot, action] > self.threshold * state.largest
@@ -172,7 +180,7 @@ class PrioritizedSweeping(DistinctStates):
       is_wanted=is_wanted
     )
 
-  def review(self, state: Queue, feedback: Feedback) -> Queue:
+  def review(self, state: Queue, feedback: search_control.Feedback) -> Queue:
     step, successors = feedback.transition, state.successors
     here = places.key(step.features)
     own = (state.visited.slots.keys == here)[:, None]
