@@ -2,8 +2,8 @@
 
 Steps that can wake at any time are also woken by runs of luck. An average of
 the weights (Polyak and Juditsky, 1992) has none of that noise. It starts again
-whenever the latest weights clearly predict better, and is used only once it has
-lasted longer than any before it. Learning always goes on from the latest.
+whenever the latest weights clearly predict better. In prediction it is used
+only once it has outlasted any before it. Learning goes on from the latest.
 """
 
 from collections.abc import Callable

@@ -41,11 +41,9 @@ def driver_type(run: runs_lib.Run) -> type[base.Driver]:
     return _NAMED.get(chosen, chosen)
   task = run.setup.load()
   metric = metrics.build(run.metric, task, run.config.discount)
-  # A history is traced, and so what matters is the function beneath it.
-  is_history = isinstance(task.features, features.History)
-  function = (
-    getattr(task.features, 'base', None) if is_history else task.features
-  )
+  function: Any = task.features
+  if isinstance(function, features.History):  # It is traced, but not its base.
+    function = function.base
   if task.is_finite:  # Its functions are tabulated, unless they keep a state.
     can_trace = not isinstance(function, features.Encoder)
   else:
