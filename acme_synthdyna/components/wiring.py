@@ -1,6 +1,7 @@
 """Checks an agent's inputs once, and makes its actors, adders and learners."""
 
 from collections.abc import Callable, Collection
+import math
 from typing import Any
 
 import acme
@@ -80,9 +81,13 @@ class Wiring:
         algorithm_type, config, problem, inputs, **parts
       )
     else:
-      self.algorithm = algorithm_type(
-        choosing.linear_config(config), problem, **parts
+      is_table = (
+        features is None
+        and set(parts) <= {'acting', 'revision'}
+        and defaults.is_one_state(seen)
       )
+      config = choosing.linear_config(config, is_table * math.prod(problem))
+      self.algorithm = algorithm_type.build(config, problem, **parts)
     self.split = self.algorithm.split()
 
     _check_parts(self.algorithm, parts)

@@ -25,6 +25,7 @@ TASKS = {
   'large_hallway': f'{_HERE}.hallway:large',
   'dense_hallway': f'{_HERE}.hallway:dense',
   'layered': f'{_HERE}.random_tasks:layered',
+  'new_regimes': f'{_HERE}.random_tasks:never_recurring',
   'random_mdp': f'{_HERE}.random_tasks:stationary',
   'random_walk': f'{_HERE}.textbook:random_walk',
   'boyan': f'{_HERE}.textbook:boyan',

@@ -44,6 +44,12 @@ def is_one_hot(spec: specs.Array) -> bool:
   return isinstance(spec, observations.OneHotArray) or bool(categories(spec))
 
 
+def is_one_state(spec: types.Tree) -> bool:
+  """Whether an observation's default features have a single 1, as a table's."""
+  leaf, *others = tree.flatten(spec)
+  return not others and is_one_hot(leaf) and len(categories(leaf)) <= 1
+
+
 def _encoders(spec: types.Tree, one_hot: bool) -> list[tuple]:
   leaves = tree.flatten_with_path(spec)
   return [(path, _encoder(path, leaf, one_hot)) for path, leaf in leaves]

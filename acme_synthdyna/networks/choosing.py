@@ -49,9 +49,11 @@ def has_network(
   )
 
 
-def linear_config(config: settings.ConfigT) -> settings.ConfigT:
+def linear_config(
+  config: settings.ConfigT, table_size: int = 0
+) -> settings.ConfigT:
   """`config`, fitted to linear values."""
-  fitted: Any = config.fitted(settings.Fit('none', 1))
+  fitted: Any = config.fitted(settings.Fit('none', 1, table_size))
   if isinstance(fitted, config_lib.Config):
     fitted = dataclasses.replace(fitted, torso='none')
   return fitted

@@ -8,11 +8,11 @@ from acme_synthdyna.analysis import plots
 from acme_synthdyna.experiments.store import results
 
 _AGENTS = (
-  experiments.Entry(
-    'replay_dyna_q', {'search_control': 'cyclic'}, 'replay_dyna_q, cyclic'
-  ),
-  'gradient_dyna_control',
   'replay_dyna_q',
+  'gradient_dyna_control',
+  experiments.Entry(
+    'replay_dyna_q', {'search_control': 'recent'}, 'replay_dyna_q, recent'
+  ),
   'q_learning',
 )
 _MOMENTS = {'before': 100_000, 'after_20000': 120_000, 'at_the_end': 150_000}

@@ -57,9 +57,7 @@ def _changing(env: str, steps: int, bonus: float) -> tuple:
     experiments.Entry(
       'replay_dyna_q', settings | {'exploration_bonus': bonus}, 'Dyna-Q+'
     ),
-    experiments.Entry(
-      'replay_dyna_q', {'search_control': 'cyclic'}, 'replay_dyna_q, cyclic'
-    ),
+    'replay_dyna_q',
   ]
   return agents, experiments.Setup(env), _SEEDS
 

@@ -26,6 +26,7 @@ _TRACKERS = (
 _ABLATIONS = (
   'contextual_untrained',
   'contextual_no_context',
+  'contextual_no_rehearsal',
   'contextual_one_step',
 )
 RUNS = [

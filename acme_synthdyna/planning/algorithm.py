@@ -98,6 +98,13 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   sized_by: ClassVar[str] = 'the number of features'
   with_network: ClassVar[Any] = None
 
+  @classmethod
+  def build(
+    cls, config: Any, problem: types.Problem, **parts: Any
+  ) -> 'Algorithm':
+    """The algorithm, or another that its settings and parts call for."""
+    return cls(config, problem, **parts)
+
   @property
   def policy(self) -> acting_lib.Acting:
     build: Any = self.acting or self.config.acting

@@ -87,9 +87,8 @@ class DistinctStates:
 
   def tries(self, state: Any, features: types.Array) -> jax.Array:
     """[A] how often each action has been taken in a state."""
-    visited = getattr(state, 'visited', state)
-    slot = visited.slots.find(places.key(features))
-    return (slot >= 0) * visited.tries[slot]
+    slot = state.slots.find(places.key(features))
+    return (slot >= 0) * state.tries[slot]
 
   @property
   def _actions(self) -> jax.Array:
@@ -179,6 +178,9 @@ class PrioritizedSweeping(DistinctStates):
     return self._start(state.visited, slot, action)._replace(
       is_wanted=is_wanted
     )
+
+  def tries(self, state: Queue, features: types.Array) -> jax.Array:
+    return super().tries(state.visited, features)
 
   def review(self, state: Queue, feedback: search_control.Feedback) -> Queue:
     step, successors = feedback.transition, state.successors

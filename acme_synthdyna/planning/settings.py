@@ -83,10 +83,13 @@ class Fit(NamedTuple):
     torso: 'none', 'mlp' or 'conv'. A user's network counts as the one that
       would suit its input.
     observation_bytes: what a memory takes for one observation.
+    table_size: the number of states times that of actions, where each has a
+      weight of its own and no part of the user's changes that. Otherwise 0.
   """
 
   torso: str
   observation_bytes: int
+  table_size: int = 0
 
 
 def _automatic(field: Any, choose: Callable[[Fit], Any]) -> Any:

@@ -1,9 +1,12 @@
 """The networks' updates, beside plain NumPy."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from acme_synthdyna import environments
+from acme_synthdyna.planning import algorithm
 from tests import support
 
 DISCOUNT, DECAY, RATE = 0.9, 0.7, 0.01
@@ -71,3 +74,74 @@ def test_the_head_follows_the_reference(name, settings):
   np.testing.assert_allclose(
     np.vstack([head['w'], head['b']]), expected, atol=2e-4
   )
+
+
+def test_the_loss_over_learned_features_follows_the_reference():
+  env, window, draws = environments.SteerableHallway(seed=1), 12, [0.1, 0.8]
+  steps = support.record(env, 200)
+  settings = {
+    'standardize': False,
+    'planning_steps': 0,
+    'window': window,
+    'batch_size': len(draws),
+    'network_step_size': RATE,
+  }
+  agent = support.make('synthdyna_q', env, settings, network=lambda x: x)
+  for one in steps:
+    agent.learner.add(one)
+  state = agent.learner.save()
+  network = state.model.network
+
+  def table(params, x):
+    """[A, 1 + size] base values and features."""
+    hidden = x / np.sqrt(1 + np.mean(x**2))
+
+    def duelling(layer, gain):
+      shared, *own = np.tensordot(hidden, layer['w'], 1) + layer['b']
+      return shared + gain * (own - np.mean(own, 0))
+
+    base = duelling(params['head'], 0.3)
+    features = np.tanh(duelling(params['features'], 1))
+    return np.column_stack([base + 2.5 * base * abs(base), features])
+
+  # The memory has a row for each observation, and no step leads to a first.
+  leaving = []
+  for one in steps:
+    leaving += [one] + [None] * bool(one.last)
+  held = len(leaving) + (leaving[-1] is not None)
+
+  def loss(draw):
+    start = held - 2 - int(draw**1.7 * (held - 1))
+    start += leaving[start] is None
+    fast, scored = state.memory.fast[start], []
+    for row, one in enumerate(leaving[start : start + window], start):
+      if one is None:
+        scored.append(None)
+        continue
+      now = table(network.params, one.features)[one.action]
+      then = table(network.target, one.next_features)
+      then = then[np.argmax(then @ [1, *state.memory.fast[row]])]
+      value, later = now @ [1, *fast], then @ [1, *fast]
+      scored.append((value, one.reward, DISCOUNT * one.discount, later))
+      step = 0.2 / max(1, 0.2 * now[1:] @ now[1:])
+      error = one.reward + DISCOUNT * one.discount * later - value
+      fast = fast + step * error * now[1:]
+    total, following = 0, None
+    for entry in reversed(scored):
+      if entry is None:
+        following = None
+        continue
+      value, reward, discount, later = entry
+      if following is not None:
+        later = 0.3 * later + 0.7 * following
+      following = reward + discount * later
+      total += (following - value) ** 2
+    return total / window
+
+  found = agent.learner.algorithm.loss(
+    (network.params, state.model.generator.params),
+    jax.tree_util.tree_map(jnp.asarray, state),
+    algorithm.Noise(jnp.array(draws), None),
+  )
+  assert abs(state.weights.fast).max() > 0.01
+  assert found == pytest.approx(np.mean([loss(x) for x in draws]), rel=1e-3)

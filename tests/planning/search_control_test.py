@@ -108,16 +108,40 @@ def test_it_does_so_through_an_expectation_model_too():
   assert found.tolist() == [[1 / 8, 1 / 4, 1 / 2, 1]]
 
 
-def test_a_step_replaces_only_an_old_one_from_its_own_place():
-  steps = [move(2, 1), *(move(3, 1, reward) for reward in [9] * 50 + [1, 3])]
-  found = learned(
-    steps,
-    outcomes_kept=2,
-    memory_capacity=4,
-    search_control='cyclic',
-    planning_steps=8,
-  )
-  assert found[1, 2:].tolist() == [1, 2]
+def test_a_place_plans_with_the_mean_of_its_own_outcomes():
+  def leading_to(state, reward):
+    return move(1, 1, reward)._replace(next_features=CELLS[state])
+
+  steps = [move(3, 1, 8.0), leading_to(3, 1.0), leading_to(0, 3.0)]
+  found = learned(steps, search_control='cyclic', planning_steps=8)
+  # Over the first two visits, the fastest of the six rates is at 0.7.
+  latest = (0.7 + 5 * 0.5) / 6
+  expected = (1 - latest) * (1 + 0.5 * 8) + latest * 3
+  assert found[1].tolist() == pytest.approx([0, expected, 0, 8], abs=1e-3)
+
+
+def test_the_memory_is_long_until_a_place_changes():
+  noisy = np.random.default_rng(0).normal(1, 1, 600)
+  steps = [move(2, 1), *(move(3, 1, x) for x in [*noisy, *noisy[:15] + 10])]
+  agent = support.make('replay_dyna_q', chain(), {'discount': 0.5})
+  values = support.feed(agent, steps)[:, 6:]
+  assert abs(values[400:601, 1] - 1).max() < 0.15
+  assert values[-1, 1] > 9 and values[-1, 0] > 4
+
+
+@pytest.mark.parametrize(
+  ('settings', 'keywords', 'kind'),
+  [
+    ({}, {}, 'cyclic'),
+    ({'planning_steps': 0}, {}, 'recent'),
+    ({'memory_capacity': 100}, {}, 'recent'),
+    ({'step_size': 0.1}, {}, 'recent'),
+    ({}, {'features': lambda x: np.append(x, 1)}, 'recent'),
+  ],
+)
+def test_replay_searches_a_table_by_default(settings, keywords, kind):
+  agent = support.make('replay_dyna_q', chain(), settings, **keywords)
+  assert agent.config.search_control == kind
 
 
 def test_a_users_search_control_sees_the_errors_and_the_weights():
@@ -152,16 +176,16 @@ def test_an_index_gives_the_oldest_slot_to_a_new_key():
 
 def test_each_action_is_tried_unless_epsilon_is_given():
   for settings, chances in ({}, [1, 0]), ({'epsilon': 0}, [0, 1]):
-    agent = support.make(
-      'replay_dyna_q', chain(), settings | {'search_control': 'cyclic'}
-    )
+    agent = support.make('replay_dyna_q', chain(), settings)
     support.feed(agent, [move(3, 1)] * 4)
     assert agent.learner.probabilities(CELLS[3], False).tolist() == chances
 
 
 def test_a_bonus_that_would_do_nothing_is_refused():
   with pytest.raises(errors.InputError, match='exploration_bonus needs'):
-    support.make('replay_dyna_q', chain(), {'exploration_bonus': 1})
+    support.make(
+      'replay_dyna_q', chain(), {'exploration_bonus': 1, 'step_size': 1}
+    )
 
 
 @pytest.mark.slow
@@ -169,8 +193,5 @@ def test_a_bonus_that_would_do_nothing_is_refused():
 def test_a_change_in_one_place_reaches_the_whole_policy(name, tmp_path):
   task = loca.task(rows=3, columns=18, change_at=40_000)
   setup = experiments.Setup('loca', task=task, eval_every=20_000)
-  settings = {'search_control': 'cyclic'} if name == 'replay_dyna_q' else {}
-  experiments.run(
-    [experiments.Entry(name, settings)], setup, tmp_path, seeds=[0]
-  )
+  experiments.run(name, setup, tmp_path, seeds=[0])
   assert experiments.load_evaluations(tmp_path)['evaluation'][1:].min() > 0.95

@@ -178,20 +178,17 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
     )
 
   def train(self, state: algorithm.State, noise: algorithm.Noise) -> Model:
-    network, (params, moments) = state.model
+    network, generator = state.model
     ours, theirs = scale_lib.tamed(
-      jax.grad(self.loss)((network.params, params), state, noise)
+      jax.grad(self.loss)((network.params, generator.params), state, noise)
     )
     network = self.descend(network, ours, None)
     target = optax.incremental_update(
       network.params, network.target, _TARGET_PACE
     )
-    updates, moments = learning.optimizer(self.config).update(
-      theirs, moments, params
-    )
     return Model(
       network._replace(target=target),
-      learning.Model(optax.apply_updates(params, updates), moments),
+      learning.descend(self.config, generator, theirs),
     )
 
   def loss(

@@ -186,10 +186,8 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     return self.generate(state, self._shape_noise(noise.normal), latest)
 
   def train(self, state: algorithm.State, noise: algorithm.Noise) -> Model:
-    params, moments = state.model
-    gradient = scale_lib.tamed(jax.grad(self.loss)(params, state, noise))
-    updates, moments = optimizer(self.config).update(gradient, moments, params)
-    return Model(optax.apply_updates(params, updates), moments)
+    gradient = jax.grad(self.loss)(state.model.params, state, noise)
+    return descend(self.config, state.model, scale_lib.tamed(gradient))
 
   def loss(
     self, params: hk.Params, state: algorithm.State, noise: algorithm.Noise
@@ -280,6 +278,14 @@ def optimizer(config: config_lib.Config) -> optax.GradientTransformation:
     return config.learning_rate * jnp.where(half > 0, half / (half + steps), 1)
 
   return optax.adamw(learning_rate, weight_decay=config.weight_decay)
+
+
+def descend(
+  config: config_lib.Config, model: Model, gradient: hk.Params
+) -> Model:
+  """The generator after one step of its optimiser."""
+  updates, moments = optimizer(config).update(gradient, *model[::-1])
+  return Model(optax.apply_updates(model.params, updates), moments)
 
 
 def _rescale(

@@ -7,6 +7,10 @@ _GRID: dict[str, list] = {
   'step_size': [None, 0.03, 0.1, 0.3],
   'learning_rate': [1e-3, 3e-3, 1e-2],
 }
+_ABLATION_GRID: dict[str, list] = {
+  'step_size': [None, 0.1, 0.3, 0.6],
+  'learning_rate': [3e-3, 1e-2, 3e-2],
+}
 # Otherwise an ablation that did harm would just be set aside.
 _ALWAYS_PLANS = {'planning_step_size': 0.5}
 
@@ -34,13 +38,13 @@ NO_CONTEXT = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation: the generator sees nothing',
   settings=_ALWAYS_PLANS | {'context': False},
-  grid=_GRID,
+  grid=_ABLATION_GRID,
 )
 NO_REHEARSAL = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation: no changes are rehearsed',
   settings=_ALWAYS_PLANS | {'mismatch': 0},
-  grid=_GRID,
+  grid=_ABLATION_GRID | {'learning_rate': [1e-3, 3e-3, 1e-2]},
 )
 ONE_STEP = presets.Preset(
   synthdyna.ContextualSynthDyna,
@@ -52,7 +56,7 @@ ONE_STEP = presets.Preset(
     'batch_size': 128,
     'train_period': 5,
   },
-  grid=_GRID | {'learning_rate': [3e-4, 1e-3, 3e-3]},
+  grid=_ABLATION_GRID | {'learning_rate': [3e-5, 1e-4, 3e-4, 1e-3]},
 )
 CONTROL = presets.Preset(
   synthdyna.SynthDynaQ, 'Contextual SynthDyna over action values', grid=_GRID

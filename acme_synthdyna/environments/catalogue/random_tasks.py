@@ -89,3 +89,8 @@ def layered(
     final_episodes=min(num_regimes * period, 3_000),
     grid_shape=(width, layers),
   )
+
+
+def never_recurring() -> tasks.Task:
+  """Random layers whose rewards are drawn afresh every 300 episodes."""
+  return layered(11, num_regimes=50, dense_rewards=True)
