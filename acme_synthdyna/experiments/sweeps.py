@@ -205,12 +205,24 @@ def _choose(
   costs = (metrics.sign(first.metric) * scores.mean(axis=1)).filled(np.inf)
   names = dict.fromkeys([*first.entry.grid, *store.swept(first)])
   points = [{n: getattr(runs[0].config, n) for n in names} for runs in trials]
-  best = points[np.lexsort((costs, diverged))[0]]
+  winning = np.lexsort((costs, diverged))[0]
+  best = points[winning]
   table = pd.DataFrame(points, dtype=object)
   table['diverged'] = diverged
   table['score'] = scores.filled(np.nan).mean(axis=1)
   edges = [n for n in names if _at_edge(first, n, best[n], list(table[n]))]
-  return Winner({**first.entry.settings, **best}, edges, table, first.metric)
+  settings = _pinned({**first.entry.settings, **best}, trials[winning][0])
+  return Winner(settings, edges, table, first.metric)
+
+
+def _pinned(settings: dict[str, Any], run: runs_lib.Run) -> dict[str, Any]:
+  """`settings`, with any automatic ones that they would not bring back."""
+  (again,) = comparisons.make_runs(run.setup, run.entry, settings, [0])
+  return settings | {
+    name: value
+    for name, value in dataclasses.asdict(run.config).items()
+    if getattr(again.config, name) != value
+  }
 
 
 def _at_edge(

@@ -148,3 +148,13 @@ def test_a_setting_goes_to_the_agents_that_have_it():
     {'step_size': 2},
     {'trace_decay': [0, 1]},
   )
+
+
+def test_the_winner_is_reported_with_the_settings_that_won(tmp_path):
+  setup = experiments.Setup('dyna_maze', 3)
+  grid = {'memory_capacity': [None]}
+  experiments.sweep(
+    'replay_dyna_q', setup, tmp_path, grid=grid, seeds=[0], tuning_seeds=[1]
+  )
+  (settings,) = set(experiments.load_results(tmp_path)['settings'])
+  assert '"cyclic"' in settings

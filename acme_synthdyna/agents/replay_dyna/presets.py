@@ -37,8 +37,8 @@ CONTROL = presets.Preset(
   replay_dyna.ReplayDynaQ,
   'Dyna-Q with replay',
   grid={
-    'step_size': [0.05, 0.1, 0.2, 0.4, 0.7],
-    'planning_step_size': [0.01, 0.03, 0.1, 0.3],
-    'memory_capacity': [30, 100, 300, 1_000, 75_000],
+    'step_size': [None, 0.1, 0.2, 0.4, 0.7],
+    'planning_step_size': [None, 0.01, 0.03, 0.1, 0.3],
+    'memory_capacity': [None, 30, 100, 300, 1_000],
   },
 )
