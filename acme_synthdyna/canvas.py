@@ -21,6 +21,7 @@ COLOURS = (
   '#000000',
 )
 _DASHES = '-', (0, (4, 1)), (0, (1, 1)), (0, (5, 1, 1, 1))
+RANGE = 'range'  # Marks a band that shows the range of a few runs.
 
 # Wraps whatever draws or saves a figure.
 styled = matplotlib.rc_context(
@@ -73,8 +74,14 @@ def legend(figure: figure_lib.Figure, columns: int = 4) -> None:
     for axis in figure.axes
     for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
   }
+  has_range = figure.findobj(lambda artist: artist.get_gid() == RANGE)
   figure.legend(
-    lines.values(), lines, loc='outside lower center', ncols=columns
+    lines.values(),
+    lines,
+    loc='outside lower center',
+    ncols=columns,
+    title='Bands from under five runs show their range.' if has_range else '',
+    title_fontsize=7,
   )
 
 

@@ -2,14 +2,19 @@
 
 import dataclasses
 import pathlib
+import sys
 from typing import Any
 
 from absl import flags
 
 from acme_synthdyna import errors
+from acme_synthdyna.launchers import common
 
-_AGENT = flags.DEFINE_list(
-  'agent', None, 'Names from `synthdyna list`, or MODULE:NAME, with commas.'
+_AGENT = flags.DEFINE_multi_string(
+  'agent',
+  [],
+  'Names from `synthdyna list`, or MODULE:NAME, with commas. LABEL=NAME gives '
+  'one another name in the results. Repeatable.',
 )
 ENV = flags.DEFINE_string(
   'env',
@@ -41,8 +46,14 @@ flags.DEFINE_string(
 flags.DEFINE_string(
   'features',
   None,
-  'tiles:TILINGSxTILES, frames:COUNT, traces:DECAY, last_reward:LEVEL,LEVEL '
-  'or MODULE:FUNCTION.',
+  'tiles:TILINGSxTILES, fourier:ORDER, random:COUNT, frames:COUNT, '
+  'traces:DECAY, last_reward:LEVEL,LEVEL or MODULE:FUNCTION.',
+)
+flags.DEFINE_string(
+  'bounds',
+  None,
+  "LOW:HIGH,... for the first three of those. By default the spec's, or else "
+  'those that random actions reach.',
 )
 flags.DEFINE_string(
   'policy',
@@ -69,6 +80,30 @@ _OUTPUT_DIR = flags.DEFINE_string(
 _OVERWRITE = flags.DEFINE_bool(
   'overwrite', False, 'Replace stored runs that are of other code or settings.'
 )
+_TENSORBOARD = flags.DEFINE_bool(
+  'tensorboard',
+  False,
+  'Write event files to OUTPUT_DIR/tensorboard as runs go.',
+)
+_RANDOM = flags.DEFINE_bool(
+  'random', True, 'Show random actions beside control agents; or --norandom.'
+)
+
+
+def print_scores(runs: Any, arguments: dict[str, Any]) -> None:
+  """Prints the closing table of the runs that `arguments` gave."""
+  from acme_synthdyna.analysis import floor
+  from acme_synthdyna.analysis import statistics
+
+  try:
+    if _RANDOM.value:
+      runs = floor.beside(runs, arguments['setup'], arguments['output_dir'])
+  except errors.Error as error:  # The results themselves are sound.
+    print(f'Random actions could not be scored. {error}', file=sys.stderr)
+  common.print_tables([statistics.scores(runs)])
+  for verdict in floor.verdicts(runs):
+    print(verdict)
+  print(f'\nResults are in {arguments["output_dir"]}')
 
 
 def seed_range(name: str, first: int, count: int) -> range:
@@ -97,8 +132,8 @@ def arguments(
   from acme_synthdyna.experiments import runs
   from acme_synthdyna.experiments.store import sources
 
-  names = [name for name in _AGENT.value or () if name]
-  if not names:
+  named = overrides.parse_agents(_AGENT.value)
+  if not named:
     raise errors.InputError(
       f'Give --agent, from: {", ".join(registry.AGENTS)}.'
     )
@@ -117,7 +152,8 @@ def arguments(
   if both := sorted(fixed.keys() & extra_values.keys()):
     raise errors.InputError(f'{both[0]} is given by both --set and --grid.')
   entries = comparisons.as_entries(
-    runs.Entry(name, base(name) if base else {}) for name in names
+    dataclasses.replace(entry, settings=base(entry.name) if base else {})
+    for entry in named
   )
   if _CONFIG.value:
     entries = overrides.assign(entries, overrides.read_config(_CONFIG.value))
@@ -125,9 +161,9 @@ def arguments(
 
   # Other settings or code get another folder, so the default is never refused.
   changed = {
-    entry.name: [entry.settings, entry.code]
+    entry.name: [entry.settings, entry.code] + [entry.agent] * bool(entry.label)
     for entry in entries
-    if entry.settings or entry.code
+    if entry.settings or entry.code or entry.label
   }
   identity = [setup.record(), setup.code, sources.OURS, repr(changed)]
   default = pathlib.Path(
@@ -141,4 +177,5 @@ def arguments(
     'overwrite': _OVERWRITE.value,
     'scheduler': _SCHEDULER.value,
     'progress': True,
+    'tensorboard': _TENSORBOARD.value,
   }

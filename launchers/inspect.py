@@ -1,13 +1,14 @@
-"""Draws what the trained models in a folder of results do.
+"""Draws what the trained agents in a folder of results have learned.
 
   synthdyna inspect results/hallway
 
-It repeats each prediction agent's first run from its stored settings, and draws
-the values around a regime switch, the transitions that each model plans with,
-and each model's accuracy against its usefulness.
+Each agent gets a picture of its values, its policy and what its model plans
+with, and a film of a greedy episode if the task can render. For prediction on a
+built-in finite task, it also compares each model with the true one.
 """
 
 import pathlib
+import sys
 
 from absl import flags
 
@@ -16,6 +17,9 @@ from acme_synthdyna.launchers import common
 
 _ENV = flags.DEFINE_string(
   'env', None, "The task to look at; the folder's first by default."
+)
+_SEED = flags.DEFINE_integer(
+  'seed', None, "The run to look at; each agent's first by default."
 )
 _OUTPUT_DIR = flags.DEFINE_string(
   'output_dir', None, 'Where the pictures go; DIR/inspect by default.'
@@ -28,9 +32,12 @@ def main(*directories: str) -> None:
   from acme_synthdyna.analysis import inspection
 
   output_dir = _OUTPUT_DIR.value or pathlib.Path(directories[0], 'inspect')
-  common.print_tables(
-    [inspection.inspect(directories[0], output_dir, _ENV.value)]
+  tables, notes = inspection.inspect(
+    directories[0], output_dir, _ENV.value, _SEED.value
   )
+  common.print_tables(tables)
+  for note in notes:
+    print(f'Note: {note}', file=sys.stderr)
   print(f'\nThe pictures are in {output_dir}')
 
 

@@ -12,11 +12,11 @@ from acme_synthdyna.launchers import common
 def main(*agents: str) -> None:
   import pandas as pd
 
+  from acme_synthdyna import labels
   from acme_synthdyna import papers
   from acme_synthdyna import plugins
   from acme_synthdyna.agents import presets
   from acme_synthdyna.agents import registry as agent_registry
-  from acme_synthdyna.analysis import plots
   from acme_synthdyna.environments import registry as task_registry
 
   def settings(name: str) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def main(*agents: str) -> None:
   described = {
     'agent': {n: presets.load(n).description for n in agent_registry.AGENTS},
     'task': {n: plugins.resolve('task', n, tasks).__doc__ for n in tasks},
-    'metric': plots.METRIC_LABELS,
+    'metric': labels.METRICS,
     'figure': {
       n: plugins.resolve('figure', n, papers.FIGURES).__doc__
       for n in papers.FIGURES

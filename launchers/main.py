@@ -10,7 +10,7 @@ COMMANDS = {
   'run': 'Run agents on a task, over many seeds',
   'sweep': 'Tune agents on one set of seeds, and report on another',
   'report': 'Draw figures and tables from stored results and Acme logs',
-  'inspect': 'Draw what the trained models in a results folder do',
+  'inspect': 'Draw what the agents in a results folder have learned',
   'benchmark': 'Time the agents beside plain JAX',
   'list': 'List the agents, their settings, the tasks and the figures',
 }

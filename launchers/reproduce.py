@@ -31,6 +31,11 @@ _OUTPUT_DIR = flags.DEFINE_string(
 _OVERWRITE = flags.DEFINE_bool(
   'overwrite', False, 'Replace stored runs that are of other code or settings.'
 )
+_TENSORBOARD = flags.DEFINE_bool(
+  'tensorboard',
+  False,
+  'Write event files to OUTPUT_DIR/tensorboard as runs go.',
+)
 
 
 def main() -> None:
@@ -53,6 +58,7 @@ def main() -> None:
       overwrite=_OVERWRITE.value,
       scheduler=_SCHEDULER.value,
       progress=True,
+      tensorboard=_TENSORBOARD.value,
     )
   )
   print(

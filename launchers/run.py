@@ -22,15 +22,13 @@ _SETTINGS_FROM = flags.DEFINE_string(
 
 def main() -> None:
   from acme_synthdyna import experiments
-  from acme_synthdyna.analysis import statistics
   from acme_synthdyna.experiments import tuned
 
   winners = _SETTINGS_FROM.value and functools.partial(
     tuned.read_winner, _SETTINGS_FROM.value, experiment_flags.ENV.value
   )
   arguments = experiment_flags.arguments('run', base=winners)
-  common.print_tables([statistics.scores(experiments.run(**arguments))])
-  print(f'\nResults are in {arguments["output_dir"]}')
+  experiment_flags.print_scores(experiments.run(**arguments), arguments)
 
 
 if __name__ == '__main__':

@@ -31,7 +31,6 @@ _CRITERION = flags.DEFINE_string(
 
 def main() -> None:
   from acme_synthdyna import experiments
-  from acme_synthdyna.analysis import statistics
   from acme_synthdyna.experiments import overrides
 
   arguments = experiment_flags.arguments(
@@ -55,8 +54,7 @@ def main() -> None:
       print(
         f'  {lost} tuning runs diverged, which counted against their settings.'
       )
-  common.print_tables([statistics.scores(summary)])
-  print(f'\nResults are in {arguments["output_dir"]}')
+  experiment_flags.print_scores(summary, arguments)
 
 
 if __name__ == '__main__':

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import functools
-import inspect
 from typing import Any
 
 from acme_synthdyna import errors
 from acme_synthdyna import plugins
+from acme_synthdyna.agents import part_settings
 from acme_synthdyna.agents import registry
 from acme_synthdyna.planning import settings as settings_lib
 
@@ -16,14 +16,15 @@ NETWORK_GRID = {'network_step_size': [1e-4, 2.5e-4, 6e-4, 2e-3, 5e-3]}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Preset:
+class Preset(errors.ChecksKeywords):
   """What `--agent` names.
 
   Attributes:
     agent: an agent's class, or any factory from a spec to an `acme.Actor`.
     description: one line, for `synthdyna list`.
     settings: those that differ from the config's defaults.
-    parts: keywords of the agent, such as `meta_loss`.
+    parts: keywords of the agent, such as `meta_loss`. Their own keywords with
+      plain defaults are settings.
     grid: the values that a sweep tries by default, unless there is a network.
     told_the_task: whether its algorithm takes the Task, as only a reference
       line may.
@@ -50,19 +51,41 @@ class Preset:
     return not hasattr(self.agent, 'algorithm_type')
 
   @functools.cached_property
+  def _part_keywords(self) -> dict[str, part_settings.Keyword]:
+    if self.is_factory:
+      return {}
+    self.agent.check_keywords(self.parts)
+    taken = settings_lib.names(self.agent.config_type)
+    return part_settings.keywords(self.parts, taken)
+
+  @functools.cached_property
   def config_type(self) -> type[settings_lib.Config]:
-    """The agent's own, or else one made of a factory's keywords."""
+    """The agent's own with its parts' settings, or a factory's keywords."""
+    if self._part_keywords:
+      return part_settings.extended(self.agent.config_type, self._part_keywords)
     if hasattr(self.agent, 'config_type'):
       return self.agent.config_type
     fields = [
-      (name, Any, keyword.default)
-      for name, keyword in inspect.signature(self.agent).parameters.items()
-      if isinstance(keyword.default, int | float | str | None)
-      and name not in ('seed', 'config', 'discount')
+      (name, Any, default)
+      for name, default in part_settings.defaults(self.agent).items()
     ]
     return dataclasses.make_dataclass(
       'FactoryConfig', fields, bases=(settings_lib.Config,), frozen=True
     )
+
+  def configured(
+    self, config: settings_lib.Config
+  ) -> tuple[settings_lib.Config, dict[str, Any]]:
+    """The agent's own config, and its parts with their settings applied."""
+    values = dataclasses.asdict(config)
+    changed: dict[str, dict[str, Any]] = {part: {} for part in self.parts}
+    for setting, keyword in self._part_keywords.items():
+      if (value := values.pop(setting)) != keyword.default:
+        changed[keyword.part][keyword.name] = value
+    return self.agent.config_type(**values), {
+      name: part_settings.bound(part, changed[name])
+      for name, part in self.parts.items()
+    }
 
 
 def load(name: str) -> Preset:

@@ -9,11 +9,13 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import errors
+from acme_synthdyna import labels
 from acme_synthdyna import storage
 from acme_synthdyna.analysis import acme_logs
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.analysis import tables
+from acme_synthdyna.environments import registry
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.experiments.store import results
@@ -65,10 +67,8 @@ def _sort_sources(
   logs: dict[str, list[pathlib.Path]] = {}
   unlabelled = set()
   for source in map(str, sources):
-    label, text = '', source
-    if '=' in source and not _matches(source):
-      label, text = source.split('=', 1)
-    if not (paths := _matches(text)):
+    label, text = _labelled(source)
+    if not (text and (paths := _matches(text))):
       raise errors.InputError(f'{text or source} does not exist.')
     for path in paths:
       if not (path / folders.MANIFEST).exists():
@@ -91,6 +91,14 @@ def _sort_sources(
         'one label for the runs of one agent.'
       )
   return stored_in, logs
+
+
+def _labelled(source: str) -> tuple[str, str]:
+  """The label and the path in `[LABEL=]PATH`. Either may hold an `=`."""
+  splits = [('', source)] + [
+    (source[:i], source[i + 1 :]) for i, x in enumerate(source) if x == '='
+  ]
+  return next((x for x in splits if x[1] and _matches(x[1])), splits[-1])
 
 
 def _matches(text: str) -> list[pathlib.Path]:
@@ -125,17 +133,23 @@ def report(
     baseline: the agent that differences are from; by default each task's best.
 
   Returns:
-    The scores and, where there is more than one agent, the differences.
+    The scores, the differences between agents, and the scores across tasks,
+    where there are any.
   """
   output_dir = pathlib.Path(output_dir).expanduser()
   made = {
     'scores': statistics.scores(runs),
     'differences': statistics.differences(runs, baseline),
+    'across_tasks': statistics.across_tasks(runs),
   }
   made = {name: table for name, table in made.items() if len(table)}
   for name, table in made.items():
     tables.save(table, output_dir / name)
   styles = canvas.line_styles(runs['agent'])
+  if (across := made.get('across_tasks')) is not None:
+    figure, ((axis,),) = canvas.panels(1, 1, (5.0, 0.9 + 0.35 * len(across)))
+    plots.across_tasks(axis, across, styles)
+    canvas.save(figure, output_dir / 'across_tasks')
   stems: set[str] = set()
   for (env, metric), task in runs.groupby(['env', 'metric'], sort=False):
     figure, ((left, right),) = canvas.panels(
@@ -145,7 +159,8 @@ def report(
     by_steps = 'is_evaluation' in task and task['is_evaluation'].any()
     plots.curves(left, task, styles, x='steps' if by_steps else None)
     plots.bars(right, task, styles)
-    left.set_title(canvas.literal(env))
+    is_ours = env in registry.TASKS
+    left.set_title(labels.task(env) if is_ours else canvas.literal(env))
     right.set_title('Final window')
     canvas.legend(figure, 3)
     stem = f'{runs_lib.slug(env)}_{metric}'

@@ -1,6 +1,7 @@
 """Means with 95% intervals over runs, and tests of their differences."""
 
 from collections.abc import Sequence
+import math
 import warnings
 
 import numpy as np
@@ -8,18 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from acme_synthdyna import errors
+from acme_synthdyna import intervals
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments.store import results
 
-
-def interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-  """The mean over the first axis, and half the width of its t interval."""
-  values = np.asarray(values, float)
-  if len(values) < 2:
-    return values.mean(0), np.nan * values.mean(0)
-  with np.errstate(all='ignore'):  # Runs near divergence overflow.
-    spread = values.std(0, ddof=1) / np.sqrt(len(values))
-  return values.mean(0), stats.t.ppf(0.975, len(values) - 1) * spread
+_RESAMPLES = 10_000
 
 
 def binned(
@@ -58,7 +52,9 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
     row = {'env': env, 'metric': metric, 'agent': agent, 'runs': len(group)}
     row['diverged'] = (group['status'] == 'diverged').sum()
     for score in 'final', 'overall', *['evaluation'] * is_evaluated:
-      row[score], row[f'{score}_interval'] = interval(group[score].to_numpy())
+      row[score], row[f'{score}_interval'] = intervals.interval(
+        group[score].to_numpy()
+      )
     rows.append(row)
   return pd.DataFrame(rows)
 
@@ -96,6 +92,53 @@ def differences(
         row = {'env': env, 'metric': metric, 'agent': agent, 'baseline': base}
         rows.append(row | compare(finals[agent], finals[base]))
   return pd.DataFrame(rows)
+
+
+def across_tasks(runs: pd.DataFrame) -> pd.DataFrame:
+  """Each agent's interquartile mean over tasks (Agarwal et al., 2021).
+
+  On each task the worst run scores 0 and the best 1, and a diverged one 0. The
+  95% interval is from a bootstrap that draws runs within each task.
+
+  Args:
+    runs: reported runs.
+
+  Returns:
+    A row for each agent that ran on every task; none if there is one task.
+  """
+  task = runs.groupby(['env', 'metric']).ngroup()
+  gains = -runs['metric'].map(metrics.sign) * runs['final']
+  worst, best = (gains.groupby(task).transform(x) for x in ('min', 'max'))
+  shares = ((gains - worst) / (best - worst)).mask(best == worst, 1)
+  rows = []
+  for agent, own in shares.mask(gains.isna(), 0).groupby(
+    runs['agent'], sort=False
+  ):
+    samples = [x.to_numpy() for _, x in own.groupby(task)]
+    if not len(samples) == task.nunique() > 1:
+      continue
+    low = high = np.nan
+    if min(map(len, samples)) > 1:
+      low, high = stats.bootstrap(
+        samples,
+        _interquartile_mean,
+        n_resamples=_RESAMPLES,
+        batch=100,
+        method='percentile',
+        random_state=0,
+      ).confidence_interval
+    row = {'agent': agent, 'tasks': len(samples), 'runs': len(own)}
+    rows.append(
+      row | {'iqm': _interquartile_mean(*samples), 'low': low, 'high': high}
+    )
+  return pd.DataFrame(rows)
+
+
+def _interquartile_mean(*samples: np.ndarray, axis: int = -1) -> np.ndarray:
+  """Each task counts equally, however many runs it has."""
+  count = math.lcm(*(x.shape[axis] for x in samples))
+  evened = [np.repeat(x, count // x.shape[axis], axis) for x in samples]
+  return stats.trim_mean(np.concatenate(evened, axis), 0.25, axis)
 
 
 def compare(first: pd.Series, second: pd.Series, *, pair: bool = True) -> dict:

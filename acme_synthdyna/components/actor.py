@@ -16,6 +16,7 @@ from acme_synthdyna import types
 from acme_synthdyna.runtime import streams
 
 _MAX_REWARD = 1e18  # Its square must fit in float32.
+_LEAST_CHANCE = 1e-12
 
 
 class TransitionAdder(adders.Adder):
@@ -48,10 +49,6 @@ class TransitionAdder(adders.Adder):
       onlookers: are shown each observation acted from, with its features.
       holds: whether transitions reach `sink` only on `release`.
     """
-    if target and not behaviour:
-      raise errors.InputError(
-        'A target_policy needs the behaviour as `policy` too, for the ratios.'
-      )
     self.features = features.fresh()
     self.held: collections.deque[types.Transition] = collections.deque()
     self._sink = sink
@@ -85,7 +82,13 @@ class TransitionAdder(adders.Adder):
   def add(
     self, action: Any, next_timestep: dm_env.TimeStep, extras: Any = ()
   ) -> None:
-    step_type, reward, discount, observation = next_timestep
+    self.add_logged(action, next_timestep)
+
+  def add_logged(
+    self, action: Any, timestep: dm_env.TimeStep, chance: float | None = None
+  ) -> None:
+    """`add`, with the probability that the action had, if that was logged."""
+    step_type, reward, discount, observation = timestep
     if not self._in_episode or step_type == dm_env.StepType.FIRST:
       raise errors.InputError(
         'Each episode must begin with observe_first (add_first, on an adder).'
@@ -94,16 +97,12 @@ class TransitionAdder(adders.Adder):
     discount = _number('discount', discount, 0, 1)
     index = self._index(action)
     ratio, probabilities = 1.0, self._target_probabilities
-    if not self._behaviour:
+    if not (self._behaviour or self._target):
       probabilities = self._one_hot[index]
-    elif self._target:
-      if not self._behaviour_probabilities[index]:
-        raise errors.InputError(
-          f'Action {action} was taken, but `policy` gives it no probability.'
-        )
-      ratio = probabilities[index] / self._behaviour_probabilities[index]
+    elif self._target or chance is not None:
+      ratio = probabilities[index] / self._chance(action, chance)
     last = step_type == dm_env.StepType.LAST
-    vector = self.features.advance(action, next_timestep)
+    vector = self.features.advance(action, timestep)
     transition = types.Transition(
       self._vector,
       reward,
@@ -125,6 +124,21 @@ class TransitionAdder(adders.Adder):
     while self.held:
       self._sink(self.held.popleft())
 
+  def _chance(self, action: Any, logged: float | None) -> float:
+    """The behaviour's probability of an action that it took."""
+    if logged is not None:
+      return _number('probability', logged, _LEAST_CHANCE, 1 + 1e-6)
+    if not self._behaviour:
+      raise errors.InputError(
+        "A target_policy needs each action's `probability` or `log_prob` in "
+        "the log's extras, or the behaviour as `policy`."
+      )
+    if not (chance := self._behaviour_probabilities[self._index(action)]):
+      raise errors.InputError(
+        f'Action {action} was taken, but `policy` gives it no probability.'
+      )
+    return chance
+
   def _index(self, action: Any) -> int:
     if not self._actions:
       return 0
@@ -142,14 +156,14 @@ class TransitionAdder(adders.Adder):
       onlooker(observation, vector)
 
   def _consult_policies(self, observation: Any) -> None:
-    if not self._behaviour:
-      return
-    behaviour = target = self._behaviour(observation)
-    if self._target:
-      target = self._target(observation)
+    behaviour: Any = self._behaviour and self._behaviour(observation)
+    target = self._target(observation) if self._target else behaviour
+    if behaviour:
+      self._behaviour_probabilities = behaviour.array
+    if target:
+      self._target_probabilities = target.array
+    if behaviour and target is not behaviour:
       policies.check_coverage(behaviour, target)
-    self._behaviour_probabilities = behaviour.array
-    self._target_probabilities = target.array
 
   def save(self) -> dict[str, Any]:
     """The step in progress."""

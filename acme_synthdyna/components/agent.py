@@ -1,14 +1,12 @@
 """The one agent: an actor, an adder and a learner, for Acme's own loop."""
 
-from collections.abc import Callable, Sequence
-import copy
-import dataclasses
+from collections.abc import Callable, Collection, Iterable, Sequence
+import inspect
 from typing import Any, ClassVar, TypeVar
 
 import acme
 from acme.utils import counting
 from acme.utils import loggers
-import cloudpickle
 import dm_env
 import numpy as np
 from numpy import typing as npt
@@ -16,22 +14,21 @@ from numpy import typing as npt
 from acme_synthdyna import errors
 from acme_synthdyna import features as features_lib
 from acme_synthdyna import policies
-from acme_synthdyna import storage
 from acme_synthdyna import types
 from acme_synthdyna.components import actor as actor_lib
+from acme_synthdyna.components import checkpoints
 from acme_synthdyna.components import episode_log
 from acme_synthdyna.components import learner as learner_lib
-from acme_synthdyna.components import migration
+from acme_synthdyna.components import offline
 from acme_synthdyna.components import wiring
 from acme_synthdyna.features import observations as observations_lib
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
-from acme_synthdyna.runtime import rows
 
 AgentT = TypeVar('AgentT', bound='Agent')
 
 
-class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
+class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
   """Acts and learns. A subclass names an algorithm and its config.
 
   Attributes:
@@ -41,7 +38,6 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
   """
 
   algorithm_type: ClassVar[type[algorithm_lib.Algorithm]]
-  config_type: ClassVar[type[settings.Config]]
 
   def __init__(
     self,
@@ -72,7 +68,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
       initial_weights: the value weights to start from; zeros by default.
       policy: a prediction agent's behaviour; uniform by default.
       target_policy: the policy whose values it learns; `policy` by default.
-      logger: gets a row for each episode, perhaps late; `close` flushes them.
+      logger: gets a row for each episode, with its losses, a little late.
       counter: counts `learner_steps` and `learner_episodes`.
       true_value: gives an observation's true value now, so that `logger` gets
         `value_error` in place of `return_error`. The learner never sees it.
@@ -80,6 +76,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
         By default it is Gymnasium's first, or else is made from `spec`.
       **parts: replacements for the algorithm's parts, such as its model.
     """
+    self.check_keywords(parts)
     inherited = set(vars(self))  # A subclass's own, which a copy must keep.
     self.follows_another_actor = self._flat_categories = False
     self._spec, self._seed = spec, seed
@@ -113,6 +110,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
       seed=seed,
       initial_weights=initial_weights,
       listener=self._log if is_logging else None,
+      watched=logger is not None,
     )
     # As in Acme's agents, nothing observed is learned from until `update`.
     self._adder: actor_lib.TransitionAdder = self._wiring.make_adder(
@@ -135,6 +133,18 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
         f'{cls.__name__} takes a {cls.config_type.__name__}, not {config!r}.'
       )
     return config
+
+  @classmethod
+  def check_keywords(cls, given: Collection[str]) -> None:
+    """Refuses a keyword that is neither the constructor's nor a part."""
+    own = list(inspect.signature(Agent).parameters)[:-1]
+    is_setting = set(given) & set(settings.names(cls.config_type))
+    errors.check_keywords(
+      cls.__name__,
+      given,
+      own + cls.algorithm_type.part_names(),
+      f' Settings go in a {cls.config_type.__name__}.' * bool(is_setting),
+    )
 
   def observe_first(self, timestep: dm_env.TimeStep) -> None:
     if self._true_value:  # An episode may have been abandoned, or interrupted.
@@ -208,6 +218,21 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
     adder.features = self._features  # So that `value` sees that experience.
     return adder
 
+  def offline_learner(self, dataset: Iterable) -> offline.OfflineLearner:
+    """An Acme learner, each `step` of which feeds this agent one batch."""
+    if self._true_value:
+      raise errors.InputError('`true_value` cannot follow a log.')
+    adder = self._wiring.make_log_adder(self.learner.add)
+    return offline.OfflineLearner(self, adder, dataset)
+
+  def learn_from(self, dataset: Iterable) -> None:
+    """Learns from a whole log of `acme.types.Transition`s, or their batches."""
+    self.offline_learner(dataset).run()
+
+  def plan(self, rounds: int) -> None:
+    """Plans as it would after so many real steps, without taking any."""
+    self.learner.plan(rounds)
+
   def close(self) -> None:
     """Writes the remaining log rows, and closes the logger."""
     self.learner.flush()
@@ -219,135 +244,5 @@ class Agent(actor_lib.Actor, acme.VariableSource, acme.Saveable):
   def __exit__(self, *_: object) -> None:
     self.close()
 
-  @property
-  def _layout(self) -> rows.Layout:
-    return rows.Layout(self.learner.algorithm.problem.blank())
-
-  def save(self) -> dict[str, Any]:
-    """A copy of everything that changes as the agent runs."""
-    return {
-      'agent': type(self).__name__,
-      'learner': self.learner.save(),
-      'actor': self.draws.save(),
-      'adder': self._adder.save(),
-      'observed': self._layout.stack(self._adder.held),
-      'log': self._log.save(),
-      'witness': self._witness.save(),
-    }
-
-  def restore(self, state: dict[str, Any], *, strict: bool = True) -> None:
-    """Continues from what `save` returned, with the seed saved there.
-
-    Args:
-      state: from `save`.
-      strict: whether to refuse other features, policies or parts.
-    """
-    self._check_name(str(state['agent']))
-    evidence = str(state.get('witness', '')) if strict else ''
-    if evidence:
-      self._witness.check(evidence)
-    self.learner.restore(state['learner'])
-    if evidence:
-      self._witness.restore(evidence)
-    self._seed = int(state['learner'].seed)
-    self.draws.restore(state['actor'])
-    self._adder.restore(state['adder'])
-    self._adder.held.clear()
-    self._adder.held.extend(map(self._layout.unpack, state['observed']))
-    self._log.restore(state['log'])
-    if self._true_value:
-      self._log.expect(
-        len(state['observed']) + bool(state['adder']['in_episode'])
-      )
-
-  def save_to(self, path: storage.Path, environment: Any = None) -> None:
-    """Writes a checkpoint, with a built-in environment's state if given."""
-    header = {
-      'agent': type(self).__name__,
-      'settings': dataclasses.asdict(self.config),
-      'flat_categories': self._flat_categories,
-    }
-    state = {'agent': self.save()}
-    if environment is not None:
-      state['environment'] = environment.save()
-    storage.write(path, 'checkpoint', header, state, compress=True)
-
-  @classmethod
-  def load(
-    cls: type[AgentT],
-    path: storage.Path,
-    spec: acme.specs.EnvironmentSpec,
-    environment: Any = None,
-    *,
-    strict: bool = True,
-    **keywords: Any,
-  ) -> AgentT:
-    """Rebuilds an agent from a checkpoint.
-
-    Args:
-      path: a file from `save_to`.
-      spec: the environment's spec.
-      environment: is put back in the state that was saved with the agent.
-      strict: whether to refuse other features, policies or parts.
-      **keywords: the constructor's functions, logger and counter, which are
-        code and so are never stored.
-
-    Returns:
-      The agent, ready to continue.
-    """
-    header, arrays = storage.read(path, 'checkpoint')
-    migration.upgrade(header, arrays)
-    cls._check_name(header['agent'])
-    if flat := header['flat_categories'] and not keywords.get('features'):
-      spec = migration.with_flat_categories(spec)
-    config = settings.build(
-      cls.config_type, migration.settings(header, cls.config_type)
-    )
-    keywords.setdefault('config', config)
-    keywords.setdefault('seed', 0)  # The saved one replaces it.
-    agent = cls(spec, **keywords)
-    agent._flat_categories = flat
-    like = {'agent': agent.save()}
-    if environment is not None:
-      like['environment'] = environment.save()
-    state = migration.nested(header, arrays, like, agent.learner.algorithm)
-    agent.restore(state['agent'], strict=strict)
-    if environment is not None:
-      environment.restore(state['environment'])
-    return agent
-
-  def __getstate__(self) -> bytes:
-    # Unlike pickle, this takes the lambdas that features so often are.
-    return cloudpickle.dumps(self._recipe())
-
-  def __setstate__(self, recipe: bytes) -> None:
-    self._follow(*cloudpickle.loads(recipe))
-
-  def __deepcopy__(self: AgentT, memo: dict) -> AgentT:
-    twin = memo[id(self)] = object.__new__(type(self))
-    twin._follow(*copy.deepcopy(self._recipe(), memo))
-    return twin
-
-  def _recipe(self) -> tuple[dict, dict, dict]:
-    """What a copy is made from. It must not write to this agent's log."""
-    keywords = self._functions | {
-      'spec': self._spec,
-      'config': self.config,
-      'seed': self._seed,
-      'example_observation': self._wiring.features.example,
-    }
-    kept = {k: v for k, v in vars(self).items() if k not in self._rebuilt}
-    return keywords, self.save(), kept
-
-  def _follow(self, keywords: dict, state: dict, attributes: dict) -> None:
+  def _build(self, **keywords: Any) -> None:
     Agent.__init__(self, **keywords)
-    self._witness.restore(state['witness'])
-    self.__dict__.update(attributes)
-    self.restore(state, strict=False)
-
-  @classmethod
-  def _check_name(cls, name: str) -> None:
-    if name != cls.__name__:
-      raise errors.StorageError(
-        f'The checkpoint is from a {name} agent, not a {cls.__name__}.'
-      )

@@ -60,6 +60,7 @@ class Builder(builders.ActorLearnerBuilder):
       initial_weights: the value weights to start from; zeros by default.
       **keywords: its features, policies and parts.
     """
+    agent_type.check_keywords(keywords)
     self.learner: learner_lib.Learner | None = None
     self._algorithm_type = agent_type.algorithm_type
     self._config = agent_type.check_config(config)
@@ -156,6 +157,7 @@ class Builder(builders.ActorLearnerBuilder):
       listener=episode_log.EpisodeLog(
         logger_fn('learner'), counter, scores_returns=plan.scores_returns
       ),
+      watched=True,
       dataset=map(rows.Layout(plan.algorithm.problem.blank()).unpack, dataset),
     )
     return self.learner

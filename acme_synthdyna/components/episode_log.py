@@ -29,6 +29,8 @@ class EpisodeLog:
     self._true_value = true_value
     self._scores_returns = scores_returns
     self._held = [scoring.no_steps()]  # The episode in progress.
+    # The losses of the step before that episode, and then of its own steps.
+    self._losses = [np.zeros((1, 0))]
     # The names differ from the loop's, so that the two can share a counter.
     # One that has the prefix `learner` adds that word itself.
     self._prefix = getattr(counter, '_prefix', '')
@@ -36,7 +38,11 @@ class EpisodeLog:
     self._names = f'{lead}episodes', f'{lead}steps'
 
   def __call__(self, steps: loop.Steps) -> None:
-    self._held.append(steps)
+    self._held.append(steps._replace(losses=()))
+    named = dict(steps.losses)
+    self._keep_losses(
+      np.reshape([*named.values()], (len(named), len(steps.last))).T
+    )
     if not (steps.last.any() or steps.first.any()):
       return
     steps = scoring.join(self._held)
@@ -58,9 +64,22 @@ class EpisodeLog:
       columns['return_error'] = (
         episodes.total(episodes.return_errors()) / episodes.lengths
       )
+    table = np.vstack(self._losses)
+    for name, losses in zip(named, table.T, strict=True):
+      columns[name] = episodes.total(losses[1 : 1 + count]) / episodes.lengths
+    self._losses = [table[count:]]
     for values in zip(*(x.tolist() for x in columns.values()), strict=True):
       row = dict(zip(columns, values, strict=True))
       self._logger.write(row | self._count(1, row['episode_length']))
+
+  def _keep_losses(self, rows: np.ndarray) -> None:
+    """Takes [steps, n] losses. Between trainings, the latest one stands."""
+    if self._losses[-1].shape[1] != rows.shape[1]:
+      self._losses = [np.zeros((sum(map(len, self._losses)), rows.shape[1]))]
+    rows = np.vstack([self._losses[-1][-1:], rows])
+    known = ~np.isnan(rows) * np.arange(len(rows))[:, None]
+    filled = np.take_along_axis(rows, np.maximum.accumulate(known), 0)
+    self._losses.append(filled[1:])
 
   def _count(self, *increments: int) -> dict[str, Any]:
     named = dict(zip(self._names, increments, strict=True))
@@ -94,11 +113,12 @@ class EpisodeLog:
       'totals': self._totals(),
       'steps': scoring.join(self._held),
       'true_values': np.array(self._true_values),
+      'losses': np.vstack(self._losses),
     }
 
   def restore(self, state: dict[str, Any]) -> None:
     """Continues from what `save` returned."""
     # The counter may have been restored too, and must not count twice.
     self._count(*(state['totals'] - self._totals()).tolist())
-    self._held = [state['steps']]
+    self._held, self._losses = [state['steps']], [state['losses']]
     self._true_values = state['true_values'].tolist()

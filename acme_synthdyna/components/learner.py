@@ -2,21 +2,22 @@
 
 import atexit
 from collections.abc import Callable, Iterator, Sequence
-import functools
 import math
+import numbers
 import threading
-from typing import NamedTuple
+import time
+from typing import Any
 import warnings
 import weakref
 
 import acme
 import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy import typing as npt
 
 from acme_synthdyna import errors
 from acme_synthdyna import types
+from acme_synthdyna.components import calls
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import loop
 from acme_synthdyna.runtime import rows as rows_lib
@@ -27,6 +28,9 @@ from acme_synthdyna.runtime import xla
 _MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS = 512, 2**20
 # A queue this short is cheaper step by step than as a padded block.
 _SHORT_QUEUE = 8
+_RECALLED = 2**16  # The features, in all, whose values are remembered.
+_PATIENCE = 0.5  # The seconds for which a watched step may go untold.
+_PLANNING_ROUNDS = 256  # In one call, so that Ctrl-C is soon heard.
 _LARGE_TRAINING = 2**20  # Training on this many numbers gains from more cores.
 
 _DIVERGED = (
@@ -53,6 +57,8 @@ class Learner(acme.Learner):
 
   Attributes:
     algorithm: the algorithm.
+    losses: the names of those that `listener` is told.
+    planned: how many rounds `plan` has taken.
   """
 
   def __init__(
@@ -65,6 +71,7 @@ class Learner(acme.Learner):
     probe: loop.Probe | None = None,
     dataset: Iterator[types.Transition] | None = None,
     warn: bool = True,
+    watched: bool = False,
   ):
     """Builds the learner.
 
@@ -76,6 +83,7 @@ class Learner(acme.Learner):
       probe: measures the learner for `listener` as each episode ends.
       dataset: supplies one transition to each `step`, in place of `add`.
       warn: whether to issue a DivergenceWarning. Reads raise an error anyway.
+      watched: whether `listener` is told the losses too, and within a second.
     """
     self.algorithm = algorithm
     self._listener = listener
@@ -89,7 +97,8 @@ class Learner(acme.Learner):
     device = xla.prompt_device() if is_prompt else None
     self._values = jax.device_put(values, device)
     loop.state_bytes(key)
-    self._compiled = _compile(key, probe)
+    self.losses = loop.loss_names(key) if watched else ()
+    self._compiled = calls.build(key, probe, self.losses)
     self._carry = self._compiled.init(
       self._values,
       streams.check_seed(seed),
@@ -97,14 +106,17 @@ class Learner(acme.Learner):
     )
     self._no_features = np.zeros(algorithm.problem.num_features, np.float32)
     self._layout = rows_lib.Layout(algorithm.problem.blank())
-    self._steps_layout = loop.steps_layout(probe)
+    self._steps_layout = loop.steps_layout(probe, (), self.losses)
     floats = self._layout.width + loop.floats_per_step(algorithm)
     self._block = max(1, min(_MAX_BLOCK_STEPS, _MAX_BLOCK_FLOATS // floats))
     self._queue: list[types.Transition] = []
     self._running: tuple[jax.Array, int, int] | None = None
     self._unreported: list[np.ndarray] = []
     self._answer = np.zeros(0)
+    self._answers: tuple[Any, dict[bytes, np.ndarray]] = None, {}
     self._diverged = False
+    self.planned = 0
+    self._due = time.monotonic() + _PATIENCE
     # A read from another thread must not see a state that has been donated.
     self._lock = threading.RLock()
     if listener:
@@ -124,6 +136,12 @@ class Learner(acme.Learner):
       if len(self._queue) >= self._block:
         self._launch(self._block, self._no_features)
         self._report()
+      elif self.losses and time.monotonic() > self._due:
+        # The same program takes the same steps, whenever this happens.
+        if len(self._queue) > 1 or not self.algorithm.is_control:
+          self._launch(self._block, self._no_features)
+        self._collect()
+        self._report()
 
   def step(self) -> None:
     """Takes one transition from the dataset or, without one, flushes."""
@@ -139,6 +157,30 @@ class Learner(acme.Learner):
         self._evaluate(self._no_features)
       self._collect()
       self._report()
+
+  def plan(self, rounds: int) -> None:
+    """Plans as it would after so many real steps, without taking any."""
+    if not isinstance(rounds, numbers.Integral) or not 0 <= rounds <= 10**9:
+      raise errors.InputError(
+        f'rounds must be a whole number from 0 to {10**9:,}, not {rounds!r}.'
+      )
+    with self._lock:
+      self.check()
+      for done in range(0, rounds, _PLANNING_ROUNDS):
+        first = self.planned % 2**30
+        count = min(rounds - done, _PLANNING_ROUNDS)
+        with signals.postponed():
+          self._carry = jax.block_until_ready(
+            self._compiled.plan(self._carry, first, first + count)
+          )
+          self.planned += count
+      self._read(self._no_features)  # It may have diverged.
+
+  def imagine(self, number: int = 0) -> types.Transition | None:
+    """A batch of what its model would plan with now; None without a model."""
+    with self._lock:
+      self.flush()
+      return _copy(self._compiled.imagine(self._carry, number))
 
   @property
   def backlog(self) -> int:
@@ -180,7 +222,7 @@ class Learner(acme.Learner):
 
   def action_values(self, features: np.ndarray) -> np.ndarray:
     """[A] a control agent's value of each action."""
-    return self._read(features)[1:].reshape(3, -1)[0]
+    return self._read(features)[1:].reshape(3, -1)[0].copy()
 
   def probabilities(self, features: np.ndarray, target: bool) -> np.ndarray:
     """[A] a control agent's behaviour, or its `target` policy."""
@@ -218,13 +260,26 @@ class Learner(acme.Learner):
 
   def _read(self, features: np.ndarray) -> np.ndarray:
     with self._lock:
-      self._evaluate(features)
+      if self._queue or self._running:
+        self._evaluate(features)
+      else:
+        self._recall(features)
       if len(self._unreported) >= _MAX_BLOCK_STEPS:
         self._report()
       if self._diverged:
         self._report()
         raise errors.DivergenceError(_DIVERGED)
       return self._answer
+
+  def _recall(self, features: np.ndarray) -> None:
+    """Remembers its answers, as a greedy policy may long walk in a circle."""
+    carry, answers = self._answers
+    if carry is not self._carry or len(answers) * features.size > _RECALLED:
+      answers = {}
+    if (key := features.tobytes()) not in answers:
+      self._evaluate(features)
+      answers[key] = self._answer
+    self._answer, self._answers = answers[key], (self._carry, answers)
 
   def _evaluate(self, features: np.ndarray) -> None:
     while True:
@@ -264,88 +319,11 @@ class Learner(acme.Learner):
         warnings.warn(_DIVERGED, errors.DivergenceWarning, stacklevel=2)
 
   def _report(self) -> None:
+    self._due = time.monotonic() + _PATIENCE
     if self._listener and self._unreported:
       with signals.postponed():
         rows, self._unreported = np.concatenate(self._unreported), []
         self._listener(self._steps_layout.unpack(rows))
-
-
-class _Calls(NamedTuple):
-  """Compiled functions. A carry is the traced settings and State, packed.
-
-  Attributes:
-    init: maps traced settings, a seed and any weights to a carry.
-    pack: maps traced settings and a State to a carry.
-    state: maps a carry to its State.
-    field: maps a carry and a name to that field of its State.
-    values: maps a carry, [n, d] features and `per_action` to their values.
-    advance: maps a carry, which it consumes, and a request to the next carry
-      and a reply. A request joins a count, features to ask about, and rows of
-      which that many are transitions. A reply joins rows of Steps, the value,
-      in control the action values and both policies, and `diverged`.
-  """
-
-  init: Callable
-  pack: Callable
-  state: Callable
-  field: Callable
-  values: Callable
-  advance: Callable
-
-
-@functools.lru_cache(maxsize=64)
-def _compile(key: loop.Algorithm, probe: loop.Probe | None) -> _Calls:
-  packer = rows_lib.Packer((key.split()[1], loop.state_shapes(key)))
-  layout, (size, actions) = rows_lib.Layout(key.problem.blank()), key.problem
-
-  def init(settings: jax.Array, *start: jax.Array) -> rows_lib.Packed:
-    return packer.pack((settings, loop.init(key.with_traced(settings), *start)))
-
-  def field(carry: rows_lib.Packed, name: str) -> types.Tree:
-    return getattr(packer.unpack(carry)[1], name)
-
-  def values(
-    carry: rows_lib.Packed, features: jax.Array, per_action: bool
-  ) -> jax.Array:
-    settings, state = packer.unpack(carry)
-    algorithm = key.with_traced(settings)
-    value = algorithm.action_values if per_action else algorithm.value
-    return jax.vmap(value, (None, 0))(state, features)
-
-  def advance(carry: rows_lib.Packed, request: jax.Array) -> tuple:
-    settings, state = packer.unpack(carry)
-    algorithm = key.with_traced(settings)
-    count, asked, rows = jnp.split(request, [1, 1 + size])
-    rows = rows.reshape(-1, layout.width)
-    state, _, steps = loop.interact(
-      algorithm,
-      state,
-      source=lambda _, __, index: ((), layout.unpack(loop.at(rows, index)), ()),
-      world=(),
-      size=len(rows),
-      count=jnp.int32(count[0]),
-      probe=probe,
-    )
-    answer = [algorithm.value(state, asked)[None]]
-    if algorithm.is_control:
-      uniform = np.full(actions, 1 / actions, np.float32)
-      answer += [
-        algorithm.action_values(state, asked),
-        jnp.float32(algorithm.behaviour(state, asked, uniform)),
-        jnp.float32(algorithm.target(state, asked, uniform)),
-      ]
-    diverged = state.diverged | ~jnp.isfinite(jnp.concatenate(answer)).all()
-    reply = jnp.concatenate([steps.ravel(), *answer, diverged[None]])
-    return packer.pack((settings, state._replace(diverged=diverged))), reply
-
-  return _Calls(
-    streams.fixed_key_settings()(jax.jit(init)),
-    jax.jit(lambda *both: packer.pack(both)),
-    jax.jit(lambda carry: packer.unpack(carry)[1]),
-    jax.jit(field, static_argnums=1),
-    jax.jit(values, static_argnums=2),
-    xla.jit(functools.partial(xla.fused, advance), donate_argnums=0),
-  )
 
 
 def _copy(arrays: types.Tree) -> types.Tree:

@@ -24,6 +24,9 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     pending = arrays['agent/next_true_value'], arrays['agent/log/true_values']
     if not np.isnan(pending[0]):
       arrays['agent/log/true_values'] = np.append(pending[1], pending[0])
+    held = len(arrays['agent/log/steps/reward'])
+    arrays['agent/log/losses'] = np.zeros((1 + held, 0))
+    arrays['agent/planned'] = np.array(0)
     _upgrade_scale(arrays)
 
 

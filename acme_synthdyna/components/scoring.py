@@ -73,9 +73,11 @@ def whole_episodes(steps: loop.Steps) -> Episodes | None:
   return Episodes(take(steps, slice(ends[-1] + 1)), ends) if len(ends) else None
 
 
-def no_steps(probe: loop.Probe | None = None) -> loop.Steps:
+def no_steps(
+  probe: loop.Probe | None = None, losses: Sequence[str] = ()
+) -> loop.Steps:
   """Zero steps, shaped as a learner with this probe reports them."""
-  layout = loop.steps_layout(probe)
+  layout = loop.steps_layout(probe, (), losses)
   return layout.unpack(np.zeros((0, layout.width), np.float32))
 
 

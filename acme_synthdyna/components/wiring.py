@@ -129,9 +129,22 @@ class Wiring:
   ) -> actor.TransitionAdder:
     """An adder for an actor of ours, or else for someone else's."""
     known = self._has_policy or (own_actor and not self.algorithm.is_control)
+    if self._target and not known:
+      raise errors.InputError(
+        'A target_policy needs the behaviour as `policy` too, for the ratios.'
+      )
     behaviour = self._behaviour if known else None
     return actor.TransitionAdder(
       sink, self._spec, self.features, behaviour, self._target, **options
+    )
+
+  def make_log_adder(
+    self, sink: Callable[[types.Transition], None]
+  ) -> actor.TransitionAdder:
+    """An adder for logged steps, which may bring their own probabilities."""
+    behaviour = self._behaviour if self._has_policy else None
+    return actor.TransitionAdder(
+      sink, self._spec, self.features, behaviour, self._target
     )
 
   def acting(

@@ -80,6 +80,11 @@ class FromGymnasium(dm_env.Environment):
   def action_spec(self) -> types.Tree:
     return self._action_spec
 
+  def render(self) -> np.ndarray | None:
+    """[height, width, 3] pixels, if its `render_mode` is 'rgb_array'."""
+    can_render = self._environment.render_mode == 'rgb_array'
+    return self._environment.render() if can_render else None
+
   def close(self) -> None:
     self._environment.close()
 

@@ -35,7 +35,7 @@ class Tables(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Task:
+class Task(errors.ChecksKeywords):
   """An environment with its features, policies, length and metric.
 
   Attributes:

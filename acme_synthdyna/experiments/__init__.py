@@ -8,3 +8,4 @@ from acme_synthdyna.experiments.store.results import load_curves
 from acme_synthdyna.experiments.store.results import load_evaluations
 from acme_synthdyna.experiments.store.results import load_results
 from acme_synthdyna.experiments.sweeps import sweep
+from acme_synthdyna.experiments.trained import load_agent

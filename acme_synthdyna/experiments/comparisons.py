@@ -1,6 +1,7 @@
 """Runs agents with settled settings over a range of seeds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
 from typing import Any
 
 import pandas as pd
@@ -22,6 +23,15 @@ Agents = Iterable[str | runs_lib.Entry] | str
 Comparison = tuple[Agents, runs_lib.Setup | str, Sequence[int]]
 
 
+# What this process has run, since a folder cannot hold what was made in Python.
+MADE: dict[tuple, tuple[runs_lib.Setup, runs_lib.Entry]] = {}
+
+
+def origin(header: Mapping[str, Any]) -> tuple:
+  """A run's key in `MADE`."""
+  return tuple(header.get(name) for name in ('env', 'agent', 'preset', 'code'))
+
+
 def run(
   agents: Agents,
   setup: runs_lib.Setup | str,
@@ -31,6 +41,7 @@ def run(
   overwrite: bool = False,
   scheduler: str | None = None,
   progress: bool = False,
+  tensorboard: bool = False,
 ) -> pd.DataFrame:
   """Runs each agent on each seed, unless `output_dir` has that run already.
 
@@ -42,6 +53,7 @@ def run(
     overwrite: whether to replace stored runs of other code or settings.
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw a progress bar.
+    tensorboard: whether to write event files there as the runs go.
 
   Returns:
     A row for each of these runs, as in `summary.csv`.
@@ -52,6 +64,7 @@ def run(
     overwrite=overwrite,
     scheduler=scheduler,
     progress=progress,
+    tensorboard=tensorboard,
   )
 
 
@@ -123,9 +136,9 @@ def make_runs(
   config = settings_lib.build(preset.config_type, values)
   preset.check()
   if not preset.is_factory:  # What is stored says what each setting came to.
-    config = (
-      runs_lib.Run(setup, entry, preset, config, 0).wiring().algorithm.config
-    )
+    plan = runs_lib.Run(setup, entry, preset, config, 0).wiring()
+    fitted = dataclasses.asdict(plan.algorithm.config)
+    config = dataclasses.replace(config, **fitted)
   runs = [
     runs_lib.Run(
       setup,
@@ -138,4 +151,5 @@ def make_runs(
     for seed in seeds
   ]
   driving.needs(runs[0])
+  MADE[origin(runs[0].header())] = setup, entry
   return runs

@@ -267,6 +267,8 @@ _BUILDERS: dict[str, Callable[[environments.Task, float], Metric]] = {
   'return': lambda *_: Metric(_reward),
 }
 NAMES = tuple(_BUILDERS)
+# With other features, these measure something else.
+OF_FEATURES = 'mspbe', 'mb_mspbe', 'lstd_loss', 'lstd_distance'
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping, Sequence
 import dataclasses
 import pathlib
+import re
 from typing import Any
 
 import tomli
@@ -14,6 +15,7 @@ from acme_synthdyna.experiments import runs
 from acme_synthdyna.planning import settings as settings_lib
 
 _WORDS = {'none': None, 'true': True, 'false': False}
+_LIST_ITEM = r'(?:\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|[^,])+'
 
 
 def parse_value(text: str, name: str = '') -> Any:
@@ -33,7 +35,7 @@ def parse_flags(assignments: Sequence[str], *, lists: bool) -> dict[str, Any]:
   """Reads `name=value`, or `name=a,b` if `lists`; names may be `agent.name`."""
   values = {}
   for assignment in assignments:
-    name, equals, text = (part.strip() for part in assignment.partition('='))
+    name, equals, text = (part.strip() for part in assignment.rpartition('='))
     if not (name and equals and text):
       raise errors.InputError(f'Expected NAME=VALUE, not {assignment!r}.')
     if name in values:
@@ -44,6 +46,16 @@ def parse_flags(assignments: Sequence[str], *, lists: bool) -> dict[str, Any]:
     else:
       values[name] = parse_value(text, name)
   return values
+
+
+def parse_agents(lists: Sequence[str]) -> list[runs.Entry]:
+  """Reads `NAME` and `LABEL=NAME`, parted by commas that no brackets hold."""
+  entries = []
+  for text in lists:
+    for item in filter(str.strip, re.findall(_LIST_ITEM, text)):
+      label, _, name = map(str.strip, item.rpartition('='))
+      entries.append(runs.Entry(name, label=label))
+  return entries
 
 
 def read_config(path: storage.Path) -> dict[str, Any]:

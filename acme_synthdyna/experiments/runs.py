@@ -1,6 +1,7 @@
 """What an experiment is made of: a setup, agents, and a run for each seed."""
 
 from collections.abc import Iterator, Mapping
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -17,17 +18,19 @@ from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import registry as agent_registry
 from acme_synthdyna.components import wiring
 from acme_synthdyna.environments import registry
+from acme_synthdyna.environments import replaying
 from acme_synthdyna.experiments import choices
 from acme_synthdyna.experiments.store import provenance
 from acme_synthdyna.experiments.store import sources
 from acme_synthdyna.planning import settings as settings_lib
+from acme_synthdyna.runtime import seeding
 
 RUNNERS = 'compiled', 'acme'
 MAX_LENGTH = {'episodes': 10**7, 'steps': 10**9, 'eval_every': 10**9}
 
 
 @dataclasses.dataclass(frozen=True)
-class Setup:
+class Setup(errors.ChecksKeywords):
   """A task and how to run it. Whatever is None is the task's own.
 
   Attributes:
@@ -37,6 +40,8 @@ class Setup:
     runner: 'compiled', or 'acme' for Acme's own loop.
     metric: how prediction is scored; see `metrics.NAMES`.
     features: a name such as 'tiles:4x8' or 'frames:4', or 'module:function'.
+    bounds: those of built-in features, as 'LOW:HIGH,LOW:HIGH'. By default the
+      spec's or, where that has none, those that random actions reach.
     policy: 'uniform', probabilities such as '0.2,0.8', or 'module:function'.
     target_policy: likewise.
     episode_limit: the steps after which an episode is cut.
@@ -57,6 +62,7 @@ class Setup:
   episode_limit: int | None = None
   task: environments.Task | None = None
   eval_every: int | None = None
+  bounds: str | None = None
   code: provenance.Code | None = None
   registered: Any = dataclasses.field(default=None, compare=False)
 
@@ -65,6 +71,10 @@ class Setup:
       raise errors.unknown('runner', self.runner, RUNNERS)
     if self.episodes is not None and self.steps is not None:
       raise errors.InputError('Give episodes or steps, not both.')
+    if self.bounds and not choices.takes_bounds(self.features or ''):
+      raise errors.InputError(
+        'bounds are for the features tiles, fourier and random.'
+      )
     for name, limit in MAX_LENGTH.items():
       value = getattr(self, name)
       is_whole = isinstance(value, numbers.Integral)
@@ -122,6 +132,11 @@ class Setup:
     """The task, with this setup's changes."""
     return _load(self)
 
+  def make_environment(self, seed: int) -> Any:
+    """A new environment of its task's, with `save` and `restore`."""
+    environment = self.load().make_environment(seed)
+    return environment if self.is_built_in else replaying.Replayed(environment)
+
   def record(self) -> dict[str, Any]:
     """All that must match for results to be stored side by side."""
     task = self.load()
@@ -135,6 +150,7 @@ class Setup:
       'target_policy': self.target_policy,
       'episode_limit': task.episode_limit,
       'eval_every': self.eval_every,
+      'bounds': self.bounds,
     }
 
 
@@ -150,7 +166,7 @@ def _load(setup: Setup) -> environments.Task:
     changes['steps'] = None
   if setup.features:
     changes['features'] = choices.parse_features(
-      setup.features, task.spec.observations
+      setup.features, task, setup.bounds
     )
     changes['initial_weights'] = None
   for name in 'policy', 'target_policy':
@@ -164,7 +180,7 @@ def _load(setup: Setup) -> environments.Task:
 
 
 @dataclasses.dataclass(frozen=True)
-class Entry:
+class Entry(errors.ChecksKeywords):
   """An agent in an experiment.
 
   Attributes:
@@ -216,6 +232,7 @@ class Run:
   Attributes:
     phase: 'tune' for a run that helps pick settings, and otherwise 'report'.
     package: the digest of this package's code, where the run was asked for.
+    watched: whether its losses are recorded as it goes.
   """
 
   setup: Setup
@@ -225,6 +242,7 @@ class Run:
   seed: int
   phase: str = 'report'
   package: str = sources.OURS
+  watched: bool = False
 
   @property
   def label(self) -> str:
@@ -245,6 +263,17 @@ class Run:
   def wiring(self) -> wiring.Wiring:
     """The agent's parts, fitted to the task."""
     return _wiring(self.setup, self.preset, self.config, self.entry.code)
+
+  def make_agent(self) -> Any:
+    """An agent like the one that this run trains, before any experience."""
+    own, keywords = _arguments(self.setup, self.preset, self.config)
+    spec = self.setup.load().spec
+    return self.preset.agent(spec, own, seed=self.seed, **keywords)
+
+  def seeded(self) -> contextlib.AbstractContextManager:
+    """A context in which every generator that it can reach follows its seed."""
+    roots = *self.setup.roots(), *self.entry.roots()
+    return seeding.seeded(self.seed, provenance.generators(roots))
 
   def check_code(self) -> None:
     """Refuses to run in a process whose code is not the one asked for."""
@@ -284,11 +313,24 @@ def _wiring(
   config: settings_lib.Config,
   code: provenance.Code | None,
 ) -> wiring.Wiring:
+  own, keywords = _arguments(setup, preset, config)
+  return wiring.Wiring(
+    preset.agent.algorithm_type,
+    setup.load().spec,
+    own,
+    revision=digest(code) if code else '',
+    **keywords,
+  )
+
+
+def _arguments(
+  setup: Setup, preset: presets.Preset, config: settings_lib.Config
+) -> tuple[settings_lib.Config, dict[str, Any]]:
+  """An agent's config and keywords, for a task."""
   task = setup.load()
   keywords: dict[str, Any] = {
     'features': task.features,
     'example_observation': task.example_observation,
-    'revision': digest(code) if code else '',
   }
   if not config.acting.is_control:
     if not types.whole_numbers(task.spec.actions):
@@ -304,9 +346,8 @@ def _wiring(
     )
   if preset.told_the_task:
     keywords['task'] = task
-  return wiring.Wiring(
-    preset.agent.algorithm_type, task.spec, config, **keywords, **preset.parts
-  )
+  own, parts = preset.configured(config)
+  return own, keywords | parts
 
 
 def digest(value: Any) -> str:

@@ -36,12 +36,14 @@ class Winner(NamedTuple):
     points: a row for each grid point, with its values, its `diverged` runs and
       its mean `score`, which is NaN if there are any.
     metric: what the score measures.
+    scores: [points, seeds] each tuning run's.
   """
 
   settings: dict[str, Any]
   edges: list[str]
   points: pd.DataFrame
   metric: str
+  scores: np.ndarray
 
 
 class Sweep(NamedTuple):
@@ -63,6 +65,7 @@ def sweep(
   overwrite: bool = False,
   scheduler: str | None = None,
   progress: bool = False,
+  tensorboard: bool = False,
 ) -> Sweep:
   """Runs a grid search, skipping the runs that `output_dir` has already.
 
@@ -80,6 +83,7 @@ def sweep(
     overwrite: whether to replace stored runs of other code or settings.
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw progress bars.
+    tensorboard: whether to write event files there as the runs go.
 
   Returns:
     The winners, and their results.
@@ -100,7 +104,11 @@ def sweep(
     ]
     for e in entries
   ]
-  options: dict[str, Any] = {'scheduler': scheduler, 'progress': progress}
+  options: dict[str, Any] = {
+    'scheduler': scheduler,
+    'progress': progress,
+    'tensorboard': tensorboard,
+  }
   with folders.Store(output_dir, overwrite) as store:
     trials = []
     for entry, fixed, groups in zip(entries, given, asked, strict=True):
@@ -123,12 +131,8 @@ def sweep(
     store.commit()
     execution.execute(runs, store, **options)
     store.write_winners()
-    if curves := {
-      name: w.points for name, w in winners.items() if len(w.points) > 1
-    }:
-      figure = sensitivity.draw(
-        curves, {n: w.metric for n, w in winners.items()}, criterion
-      )
+    if any(len(winner.points) > 1 for winner in winners.values()):
+      figure = sensitivity.draw(winners, criterion)
       canvas.save(
         figure, store.directory / f'sensitivity_{runs_lib.slug(setup.env)}'
       )
@@ -212,7 +216,7 @@ def _choose(
   table['score'] = scores.filled(np.nan).mean(axis=1)
   edges = [n for n in names if _at_edge(first, n, best[n], list(table[n]))]
   settings = _pinned({**first.entry.settings, **best}, trials[winning][0])
-  return Winner(settings, edges, table, first.metric)
+  return Winner(settings, edges, table, first.metric, scores.filled(np.nan))
 
 
 def _pinned(settings: dict[str, Any], run: runs_lib.Run) -> dict[str, Any]:

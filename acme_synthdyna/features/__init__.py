@@ -4,7 +4,10 @@ from acme_synthdyna.features.checking import Checked
 from acme_synthdyna.features.checking import Chosen
 from acme_synthdyna.features.checking import Encoder
 from acme_synthdyna.features.defaults import from_spec
+from acme_synthdyna.features.encodings import bounds_of
+from acme_synthdyna.features.encodings import fourier
 from acme_synthdyna.features.encodings import haiku_encoder
+from acme_synthdyna.features.encodings import random_fourier
 from acme_synthdyna.features.encodings import tile_coding
 from acme_synthdyna.features.histories import FrameStack
 from acme_synthdyna.features.histories import History

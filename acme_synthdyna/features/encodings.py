@@ -1,6 +1,8 @@
 """Feature functions to choose in place of the default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+import itertools
+import math
 from typing import Any
 
 import haiku as hk
@@ -13,9 +15,54 @@ from acme_synthdyna import types
 from acme_synthdyna.features import observations
 from acme_synthdyna.runtime import streams
 
+_HASHED_SIZE = 2**16
+_MARGIN = 0.1  # A later policy may go further than the one that was watched.
+_MOST_WAVES = 4_096
+
+
+def bounds_of(seen: Iterable[npt.ArrayLike]) -> tuple[np.ndarray, np.ndarray]:
+  """The corners of a box around some observations, with a tenth to spare."""
+  points = np.array([np.ravel(x) for x in seen], float)
+  if not (points.size and np.isfinite(points).all()):
+    raise errors.InputError('Bounds need some observations, all finite.')
+  low, high = points.min(0), points.max(0)
+  margin = np.where(high > low, _MARGIN * (high - low), 1)
+  return low - margin, high + margin
+
+
+class Box:
+  """Maps observations to the unit cube, clipping those that lie outside."""
+
+  def __init__(self, name: str, low: npt.ArrayLike, high: npt.ArrayLike):
+    self._name = name
+    self.low, self.high = (np.ravel(x).astype(float) for x in (low, high))
+    self.extent = self.high - self.low
+    if not np.all((self.extent > 0) & (self.extent < 1e30)):
+      raise errors.InputError(
+        f'{name} needs finite bounds with low < high, not {self.low} and '
+        f'{self.high}. features.bounds_of finds them from observations.'
+      )
+
+  def offset(self, observation: Any) -> np.ndarray:
+    """How far an observation is from the lower corner."""
+    point = np.ravel(observation)
+    if point.shape != self.low.shape or not np.isfinite(point).all():
+      raise errors.InputError(
+        f'{self._name} needs {len(self.low)} finite numbers, not '
+        f'{observation!r}.'
+      )
+    return point.clip(self.low, self.high) - self.low
+
+  def __call__(self, observation: Any) -> np.ndarray:
+    return self.offset(observation) / self.extent
+
 
 def tile_coding(
-  low: npt.ArrayLike, high: npt.ArrayLike, tilings: int = 4, tiles: int = 8
+  low: npt.ArrayLike,
+  high: npt.ArrayLike,
+  tilings: int = 4,
+  tiles: int = 8,
+  size: int | None = None,
 ) -> observations.Features:
   """Offset grids over a box, with one active feature in each grid.
 
@@ -24,38 +71,105 @@ def tile_coding(
     high: its upper corner.
     tilings: the number of grids.
     tiles: the number of tiles along each dimension of a grid.
+    size: the most features. Tiles past that share them, by a hash. By default
+      there is no sharing up to 1,000,000 tiles, and past that 65,536 features.
 
   Returns:
-    A function to `tilings * tiles ** dimensions` binary features.
+    A function to `tilings * tiles ** dimensions` binary features, or fewer.
   """
-  lower, upper = np.ravel(low).astype(float), np.ravel(high).astype(float)
-  extent = upper - lower
-  if not np.all((extent > 0) & (extent < 1e30)) or min(tilings, tiles) < 1:
+  box = Box('Tile coding', low, high)
+  if min(tilings, tiles) < 1 or (size is not None and size < tilings):
     raise errors.InputError(
-      'Tile coding needs finite bounds with low < high, and at least one '
-      f'tiling and tile; got {lower}, {upper}, {tilings} and {tiles}.'
+      'Tile coding needs at least one tiling and tile, and a feature for each '
+      f'tiling; got {tilings}, {tiles} and {size}.'
     )
-  cells = tiles ** len(lower)
+  dimensions = len(box.low)
+  cells = tiles**dimensions
+  if size is None and tilings * cells > observations.MAX_FEATURES:
+    size = max(_HASHED_SIZE, tilings)
+  is_hashed = size is not None and tilings * cells > size
+  cells = (size or 0) // tilings if is_hashed else cells
   observations.check_size(tilings * cells)
   # Shifting dimension i by 2i + 1 units keeps the grids off the diagonal.
-  shifts = np.outer(range(tilings), range(1, 2 * len(lower), 2)) % tilings
-  offsets = shifts / tilings
-  density = (tiles - 1 + 1 / tilings) / extent
-  strides = tiles ** np.arange(len(lower))
+  shifts = np.outer(range(tilings), range(1, 2 * dimensions, 2)) % tilings
+  offsets, density = shifts / tilings, (tiles - 1 + 1 / tilings) / box.extent
   starts = cells * np.arange(tilings)
+  if is_hashed:
+    strides = np.random.RandomState(0).randint(2**31, size=dimensions)
+  else:
+    strides = tiles ** np.arange(dimensions)
 
   def features(observation: Any) -> np.ndarray:
-    point = np.ravel(observation)
-    if point.shape != lower.shape or not np.isfinite(point).all():
-      raise errors.InputError(
-        f'Tile coding needs {len(lower)} finite numbers, not {observation!r}.'
-      )
-    position = (point.clip(lower, upper) - lower) * density + offsets
+    position = box.offset(observation) * density + offsets
+    cell = np.minimum(position.astype(int), tiles - 1) @ strides
     vector = np.zeros(tilings * cells, np.float32)
-    vector[starts + np.minimum(position.astype(int), tiles - 1) @ strides] = 1
+    vector[starts + (cell % (2**31 - 1) % cells if is_hashed else cell)] = 1
     return vector
 
   return features
+
+
+def fourier(
+  low: npt.ArrayLike, high: npt.ArrayLike, order: int = 3
+) -> observations.Features:
+  """The Fourier basis over a box (Konidaris, Osentoski and Thomas, 2011).
+
+  Args:
+    low: the box's lower corner. Observations outside the box are clipped to it.
+    high: its upper corner.
+    order: the most half waves along a dimension.
+
+  Returns:
+    A function to `(order + 1) ** dimensions` cosines. Where that is over 4,096,
+    it keeps those that vary along two dimensions at most.
+  """
+  box = Box('The Fourier basis', low, high)
+  if order < 1:
+    raise errors.InputError(f'The order must be at least 1, not {order}.')
+  count = len(box.low)
+  most = count if (order + 1) ** count <= _MOST_WAVES else 2
+  observations.check_size(
+    sum(math.comb(count, k) * order**k for k in range(most + 1))
+  )
+  # Each wave lists its dimensions and frequencies, padded with zeros.
+  axes, frequencies = np.array(
+    [
+      [(*along, *[0] * (most - k)), (*waves, *[0] * (most - k))]
+      for k in range(most + 1)
+      for along in itertools.combinations(range(count), k)
+      for waves in itertools.product(range(1, order + 1), repeat=k)
+    ]
+  ).transpose(1, 0, 2)
+  return lambda x: np.cos(np.pi * (frequencies * box(x)[axes]).sum(1))
+
+
+def random_fourier(
+  low: npt.ArrayLike,
+  high: npt.ArrayLike,
+  size: int = 256,
+  width: float = 0.2,
+  seed: int = 0,
+) -> observations.Features:
+  """Random features whose products are a Gaussian's (Rahimi and Recht, 2007).
+
+  Args:
+    low: the lower corner of a box. Observations outside it are clipped to it.
+    high: its upper corner.
+    size: how many features there are.
+    width: the Gaussian's standard deviation, as a share of the box's diagonal.
+    seed: seeds the draw.
+
+  Returns:
+    A function to `size` cosines.
+  """
+  box = Box('Random features', low, high)
+  observations.check_size(size)
+  if not width > 0:
+    raise errors.InputError(f'The width must be above 0, not {width}.')
+  random, count = np.random.RandomState(seed), len(box.low)
+  waves = random.standard_normal((size, count)) / (width * count**0.5)
+  phases = random.uniform(0, 2 * np.pi, size)
+  return lambda x: (2 / size) ** 0.5 * np.cos(waves @ box(x) + phases)
 
 
 def haiku_encoder(

@@ -107,40 +107,81 @@ class OverTorso(values.WithNetwork[config_lib.Config]):
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    theirs = ours = noise
-    if count := self._trainer.update_noise.uniform:
-      theirs = algorithm.Noise(noise.uniform[:count], None)
-      ours = noise._replace(uniform=noise.uniform[count:])
+    theirs, ours = self._parted(noise)
     network = self._trainer.update(_of_network(state), transition, theirs)
+    shaped, head = (
+      self._shaped(state, network.weights, transition),
+      _of_head(state),
+    )
+    # A learned feature that is small now may grow, so it is never magnified.
+    scale = head.scale._replace(steadiness=0 * head.scale.steadiness)
+    head = head._replace(scale=scale_lib.follow(scale, shaped))
+    return _joined(state, network, self.head.update(head, shaped, ours))
 
-    real, head = transition, _of_head(state)
-    features, base = self._view(network.weights, real.features)
-    next_features, next_base = self._view(network.weights, real.next_features)
+  def _parted(self, noise: algorithm.Noise) -> tuple[algorithm.Noise, ...]:
+    """The network's draws, and the head's."""
+    if not (count := self._trainer.update_noise.uniform):
+      return algorithm.Noise(None, None), noise
+    return algorithm.Noise(noise.uniform[:count], None), noise._replace(
+      uniform=noise.uniform[count:]
+    )
+
+  def _shaped(
+    self,
+    state: algorithm.State,
+    weights: values.Weights,
+    real: types.Transition,
+  ) -> types.Transition:
+    """A real transition, as the head sees it."""
+    features, base = self._view(weights, real.features)
+    next_features, next_base = self._view(weights, real.next_features)
     before = value_updates.of_action(base, real.action)
     later = self.policy.backup(next_base)
     if self.is_control:
       # The head backs up its own best action, which may not be the sum's.
-      rest = self.head.action_values(head, next_features)
+      rest = self.head.action_values(_of_head(state), next_features)
       later = self.policy.backup(next_base + rest) - self.policy.backup(rest)
-    shaped = real._replace(
+    return real._replace(
       features=features,
       reward=real.reward
       + self.config.discount * real.discount * later
       - before,
       next_features=next_features,
     )
-    # A learned feature that is small now may grow, so it is never magnified.
-    scale = head.scale._replace(steadiness=0 * head.scale.steadiness)
-    head = head._replace(scale=scale_lib.follow(scale, shaped))
-    head = self.head.update(head, shaped, ours)
-    return head._replace(
-      weights=Weights(network.weights, head.weights),
-      memory=Memory(network.memory, network.model, head.memory, head.scale),
-      scale=state.scale,
-    )
 
   def train(self, state: algorithm.State, noise: algorithm.Noise) -> Any:
     return self.head.train(_of_head(state), noise)
+
+  def train_losses(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> dict[str, jax.Array]:
+    return self.head.train_losses(_of_head(state), noise)
+
+  def losses(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> dict[str, types.Scalar]:
+    shaped = self._shaped(state, state.weights.network, transition)
+    own = super().losses(state, transition)
+    return self.head.losses(_of_head(state), shaped) | own
+
+  def step_size(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> types.Scalar:
+    return self.config.network_step_size
+
+  def plan(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> algorithm.State:
+    theirs, ours = self._parted(noise)
+    network = _of_network(state)
+    if theirs.uniform is not None:
+      network = self._trainer.plan(network, theirs)
+    return _joined(state, network, self.head.plan(_of_head(state), ours))
+
+  def imagine(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> types.Transition | None:
+    return self.head.imagine(_of_head(state), self._parted(noise)[1])
 
   def value(self, state: algorithm.State, features: types.Array) -> jax.Array:
     if self.is_control:
@@ -185,4 +226,14 @@ def _of_network(state: algorithm.State) -> algorithm.State:
     weights=state.weights.network,
     memory=state.memory.network_memory,
     model=state.memory.network_training,
+  )
+
+
+def _joined(
+  state: algorithm.State, network: algorithm.State, head: algorithm.State
+) -> algorithm.State:
+  return head._replace(
+    weights=Weights(network.weights, head.weights),
+    memory=Memory(network.memory, network.model, head.memory, head.scale),
+    scale=state.scale,
   )

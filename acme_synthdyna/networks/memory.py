@@ -1,13 +1,15 @@
 """A network's replay, which keeps each observation once, in its own dtype."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from acme_synthdyna import types
 from acme_synthdyna.features import inputs as inputs_lib
 from acme_synthdyna.networks import config as config_lib
+from acme_synthdyna.planning import memory
 from acme_synthdyna.runtime import streams
 
 # A draw is raised to this power to give a step's age, which favours new steps.
@@ -31,6 +33,18 @@ class Rows(NamedTuple):
   steps: jax.Array
   added: jax.Array
   latest: jax.Array
+
+  def newest_slots(self, count: int) -> np.ndarray:
+    """On the host: where the latest rows are, the oldest first."""
+    rows = len(self.steps)
+    return memory.newest_slots(self.added, min(count, rows - _SPARE_ROWS), rows)
+
+  def newest(self, count: int) -> 'Rows':
+    """On the host: the first rows of one that saw only the latest steps."""
+    slots = self.newest_slots(count)
+    added: Any = np.int32(len(slots))
+    seen = [rows[slots] for rows in self.observations]
+    return Rows(seen, self.steps[slots], added, self.latest)
 
 
 class StepReplay:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -76,22 +77,44 @@ class Replaying(values.Trainer[config_lib.ReplayConfig]):
     state = state._replace(memory=self._model.observe(state.memory, transition))
     real = jax.tree_util.tree_map(jnp.asarray, transition[:6])
 
-    def plan(training: values.Training, draws: jax.Array) -> tuple:
-      def one(draw: jax.Array, is_real: jax.Array) -> tuple:
-        sampled = self._model.sample(state.memory, draw)[:6]
-        return tuple(
-          jnp.where(is_real, *pair) for pair in zip(real, sampled, strict=True)
-        )
+    if self.batches:
+      return self._replay(state, weights, noise, real)
+    training = self._fit(weights, state.model, tuple(x[None] for x in real))
+    return self.trained(state, weights, training)
 
+  def plan(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> algorithm.State:
+    return self._replay(state, state.weights, noise) if self.batches else state
+
+  def imagine(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> types.Transition | None:
+    sample = functools.partial(self._model.sample, state.memory)
+    return jax.vmap(sample)(noise.uniform) if self.batches else None
+
+  def _replay(
+    self,
+    state: algorithm.State,
+    weights: values.Weights,
+    noise: algorithm.Noise,
+    real: tuple | None = None,
+  ) -> algorithm.State:
+    """Trains on batches, each of which starts with any `real` transition."""
+
+    def one(draw: jax.Array, is_real: jax.Array) -> tuple:
+      sampled = self._model.sample(state.memory, draw)[:6]
+      pairs = zip(real or sampled, sampled, strict=True)
+      return tuple(jnp.where(is_real, *pair) for pair in pairs)
+
+    def fit(training: values.Training, draws: jax.Array) -> tuple:
       batch = jax.vmap(one)(draws, jnp.arange(len(draws)) == 0)
       return self._fit(weights, training, batch), None
 
-    if self.batches:
-      draws = noise.uniform.reshape(self.batches, -1)
-      training, _ = jax.lax.scan(plan, state.model, draws)
-    else:
-      training = self._fit(weights, state.model, tuple(x[None] for x in real))
-    return self.trained(state, weights, training)
+    draws = noise.uniform.reshape(self.batches, -1)
+    return self.trained(
+      state, weights, jax.lax.scan(fit, state.model, draws)[0]
+    )
 
   def _fit(
     self, weights: values.Weights, training: values.Training, batch: tuple

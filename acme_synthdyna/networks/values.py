@@ -203,6 +203,11 @@ class Trainer(WithNetwork[ConfigT]):
       self.config.network_step_size, weight_decay=self.weight_decay
     )
 
+  def step_size(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> types.Scalar:
+    return self.config.network_step_size
+
   def first_training(self, weights: Weights) -> Training:
     """`state.model` before any experience."""
     return Training(weights.params, self._optimizer.init(weights.params))

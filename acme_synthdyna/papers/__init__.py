@@ -48,7 +48,7 @@ def reproduce(
     output_dir: where all of it goes.
     seeds: another number of seeds than the protocol's.
     episodes: another length than the protocol's.
-    **options: `overwrite`, `scheduler` and `progress`, as for `run`.
+    **options: `overwrite`, `progress` and the like, as for `run`.
 
   Returns:
     The tables.

@@ -4,6 +4,7 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import experiments
+from acme_synthdyna import labels
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
 
@@ -37,7 +38,7 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
     # Against time the regimes no longer line up, so each gets just one point.
     for axis, x, bins in zip(row, ('steps', 'seconds'), (48, 8), strict=True):
       plots.curves(axis, group, styles, x=x, bins=bins)
-      axis.set_title(env)
+      axis.set_title(labels.task(env))
     row[1].set(xscale='log', xlabel='Seconds of wall time')
   canvas.legend(figure, 5)
   table = statistics.scores(runs)

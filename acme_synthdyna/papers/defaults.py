@@ -5,6 +5,7 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import experiments
+from acme_synthdyna import labels
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.environments.catalogue import hallway
@@ -110,7 +111,7 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
   axis.set_xticks(
     range(ratios.shape[1]), ratios.columns, rotation=25, ha='right'
   )
-  axis.set_yticks(range(len(ratios)), ratios.index)
+  axis.set_yticks(range(len(ratios)), map(labels.agent, ratios.index))
   axis.set_title(
     "Whole-run error, over that of TD(0) at each task's best constant step"
   )

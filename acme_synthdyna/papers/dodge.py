@@ -6,6 +6,7 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import experiments
+from acme_synthdyna import labels
 from acme_synthdyna.agents import acme_dqn
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
@@ -62,7 +63,7 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
     best[env] = (values @ task.mdp.start).mean()
     plots.curves(axis, runs[runs['env'] == env], styles, bins=10)
     axis.axhline(best[env], color='0.6', linewidth=0.8, zorder=0)
-    axis.set(title=env, ylim=(-0.2, 1.05))
+    axis.set(title=labels.task(env), ylim=(-0.2, 1.05))
   canvas.legend(figure, 3)
   table = statistics.scores(runs).drop(columns='metric')
   table['regret'] = table['env'].map(best) - table['overall']

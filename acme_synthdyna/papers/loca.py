@@ -33,6 +33,6 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
       row |= {name: shares.mean(), f'{name}_least': shares.min()}
     rows.append(row)
   axis.axvline(_MOMENTS['before'], color='0.6', linewidth=0.8, zorder=0)
-  axis.set_ylabel("Greedy policy's value, over the best")
+  axis.set_ylabel('Greedy value, over the best')
   canvas.legend(figure, 2)
   return figure, {'shares': pd.DataFrame(rows).round(3)}

@@ -8,10 +8,11 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import experiments
+from acme_synthdyna import intervals
+from acme_synthdyna import labels
 from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import replay_dyna
 from acme_synthdyna.analysis import plots
-from acme_synthdyna.analysis import statistics
 from acme_synthdyna.environments.catalogue import gridworlds
 from acme_synthdyna.experiments.drivers import compiled
 
@@ -105,7 +106,7 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
       goals = np.array([x.searchsorted(steps, 'right') for x in ends])
       plots.band(axis, steps, goals, agent, styles[agent])
       late = goals[:, -1] - goals[:, steps.searchsorted(steps[-1] - 1_000)]
-      mean, spread = statistics.interval(late)
+      mean, spread = intervals.interval(late)
       rows.append(
         dict(
           env=env,
@@ -115,16 +116,18 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
         )
       )
     axis.axvline(task.mdp.switching.period, color='0.6', linewidth=0.8)
-    axis.set(title=env, xlabel='Steps', ylabel='Goals reached')
+    axis.set(title=labels.task(env), xlabel='Steps', ylabel='Goals reached')
 
   scaled = runs[~runs['env'].isin(list(_CHANGING))]
   groups = scaled.groupby(['env', 'agent'], sort=False)['evaluation']
   # A run that never finds the path counts as taking for ever.
   updates = groups.agg(lambda x: x.fillna(np.inf).median()).unstack(sort=False)
   for agent, counts in updates.items():
-    axes[2].plot(counts, marker='.', label=f' {agent}', **styles[agent])
+    axes[2].plot(
+      counts, marker='.', label=f' {labels.agent(agent)}', **styles[agent]
+    )
   axes[2].set(
-    title='dyna_maze, enlarged', ylabel='Updates to a short path', yscale='log'
+    title='Dyna maze, enlarged', ylabel='Updates to a short path', yscale='log'
   )
   canvas.legend(figure, len(styles))
   updates['ratio'] = updates['Dyna-Q'] / updates['Prioritized sweeping']

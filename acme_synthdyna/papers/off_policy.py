@@ -5,6 +5,7 @@ import pandas as pd
 
 from acme_synthdyna import canvas
 from acme_synthdyna import experiments
+from acme_synthdyna import labels
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.experiments import metrics
@@ -29,7 +30,7 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
       starts[env], color='0.4', linewidth=0.6, label=' at zero weights'
     )
     plots.curves(axis, group, styles, x='steps', bins=100)
-    axis.set(title=env, yscale='log', ylim=(None, 2 * starts[env]))
+    axis.set(title=labels.task(env), yscale='log', ylim=(None, 2 * starts[env]))
   canvas.legend(figure)
   table = statistics.scores(runs)
   table['fold_fall'] = table['env'].map(starts) / table['final']

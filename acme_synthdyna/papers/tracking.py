@@ -6,6 +6,7 @@ import pandas as pd
 from acme_synthdyna import canvas
 from acme_synthdyna import environments
 from acme_synthdyna import experiments
+from acme_synthdyna import labels
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.environments import finite
@@ -85,9 +86,9 @@ def draw(runs: pd.DataFrame) -> plots.Drawn:
           row[0], 1 + np.arange(_AFTER_SWITCH), errors, agent, styles[agent]
         )
     row[0].set(
-      title=env,
+      title=labels.task(env),
       xlabel='Episodes after a switch',
-      ylabel=plots.METRIC_LABELS['mse'],
+      ylabel=labels.METRICS['mse'],
     )
     plots.bars(row[1], task, styles)
     plots.bars(row[2], task, styles, 'overall')

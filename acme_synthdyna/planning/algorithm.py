@@ -11,6 +11,7 @@ from jax import flatten_util
 import jax.numpy as jnp
 import numpy as np
 
+from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.planning import acting as acting_lib
 from acme_synthdyna.planning import exploration as exploration_lib
@@ -105,6 +106,12 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """The algorithm, or another that its settings and parts call for."""
     return cls(config, problem, **parts)
 
+  @classmethod
+  def part_names(cls) -> list[str]:
+    """The keywords by which a user may replace its parts."""
+    fields = {field.name for field in dataclasses.fields(cls)}
+    return sorted(fields - {'config', 'problem', 'revision'})
+
   @property
   def policy(self) -> acting_lib.Acting:
     build: Any = self.acting or self.config.acting
@@ -189,6 +196,42 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """Returns the model after one periodic training step."""
     del noise
     return state.model
+
+  def losses(
+    self, state: State, transition: types.Transition
+  ) -> dict[str, types.Scalar]:
+    """What to log of a real transition, before it is learned from."""
+    later = self.value(state, transition.next_features)
+    target = (
+      transition.reward + self.config.discount * transition.discount * later
+    )
+    now = self.value(state, transition.features)
+    if self.is_control:
+      values = self.action_values(state, transition.features)
+      now = value_updates.of_action(values, transition.action)
+    step = self.step_size(state, transition)
+    return {'td_error': jnp.abs(target - now)} | (
+      {} if step is None else {'step_size': step}
+    )
+
+  def step_size(
+    self, state: State, transition: types.Transition
+  ) -> types.Scalar | None:
+    """The step that it would take on a transition, if it has one."""
+    del state, transition
+    return getattr(self.config, self.step_setting, None)
+
+  def train_losses(self, state: State, noise: Noise) -> dict[str, jax.Array]:
+    """What to log of the `train` that follows."""
+    del state, noise
+    return {}
+
+  def plan(self, state: State, noise: Noise) -> State:
+    """Plans as `update` does, but with no new transition."""
+    del state, noise
+    raise errors.InputError(
+      'Only replay and Gradient Dyna can plan without new steps.'
+    )
 
   def imagine(self, state: State, noise: Noise) -> types.Transition | None:
     """A batch of what the model would plan with now; None without a model."""
@@ -301,6 +344,12 @@ class Stepped(Algorithm[settings.ConfigT]):
 
   def init_steps(self, state: State) -> types.Tree:
     return self.rule.init((state.weights, state.memory))
+
+  def step_size(
+    self, state: State, transition: types.Transition
+  ) -> types.Scalar:
+    step = self.rule.step(state.step_rule, state.scale)
+    return step_rules.typical(step, transition)
 
   def update(
     self, state: State, transition: types.Transition, noise: Noise

@@ -4,7 +4,7 @@ It owns the schedule, the random draws and the watch for divergence, and may
 start and stop anywhere within a training period.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 import functools
 import math
 from typing import Any, NamedTuple
@@ -53,6 +53,7 @@ class Steps(NamedTuple):
     next_prediction: that of its next state, after it. NaN once diverged.
     probe: the probe's measurements, where `last`.
     facts: whatever the source added.
+    losses: by name, if they are watched. NaN where a step has none.
   """
 
   reward: types.Array
@@ -63,14 +64,27 @@ class Steps(NamedTuple):
   next_prediction: types.Array
   probe: types.Array
   facts: Any = ()
+  losses: Any = ()
 
 
-def steps_layout(probe: Probe | None, facts: Any = ()) -> rows.Layout:
+def steps_layout(
+  probe: Probe | None, facts: Any = (), losses: Sequence[str] = ()
+) -> rows.Layout:
   """How `interact` packs each step's record."""
   real, truth = np.zeros((), np.float32), np.zeros((), bool)
   measured = np.zeros(probe.size if probe else 0, np.float32)
   return rows.Layout(
-    Steps(real, real, truth, truth, real, real, measured, facts)
+    Steps(
+      real,
+      real,
+      truth,
+      truth,
+      real,
+      real,
+      measured,
+      facts,
+      dict.fromkeys(losses, real) or (),
+    )
   )
 
 
@@ -122,6 +136,23 @@ def state_shapes(algorithm: Algorithm) -> State:
     return jax.eval_shape(functools.partial(init, algorithm, 0))
 
 
+@functools.lru_cache(maxsize=256)
+def loss_names(algorithm: Algorithm) -> tuple[str, ...]:
+  """What a step records, if it is watched."""
+
+  def losses(state: State, transition: types.Transition) -> dict:
+    found = algorithm.losses(state, transition)
+    if algorithm.train_period:
+      noise = draw_noise(
+        0, streams.Stream.TRAINING, 0, 1, algorithm.train_noise
+      )
+      found |= algorithm.train_losses(state, at(noise, 0))
+    return found
+
+  blank = algorithm.problem.blank()
+  return tuple(jax.eval_shape(losses, state_shapes(algorithm), blank))
+
+
 def state_bytes(algorithm: Algorithm) -> int:
   """The memory for one run's state and training; refused past the limit."""
   leaves = jax.tree_util.tree_leaves(state_shapes(algorithm))
@@ -152,6 +183,7 @@ def interact(
   count: types.Scalar,
   probe: Probe | None = None,
   facts: Any = (),
+  losses: Sequence[str] = (),
 ) -> tuple[State, Any, jax.Array]:
   """Learns from a block of experience, which may depend on what is learned.
 
@@ -167,11 +199,12 @@ def interact(
     count: the steps to take.
     probe: measures the learner as each episode ends.
     facts: an example of the facts that `source` returns.
+    losses: the `loss_names`, if they are to be recorded.
 
   Returns:
-    The two new states, and [size] rows of `steps_layout(probe, facts)`.
+    The two new states, and [size] rows of `steps_layout`.
   """
-  layout = steps_layout(probe, facts)
+  layout = steps_layout(probe, facts, losses)
   period = algorithm.train_period
   update_noise = draw_noise(
     state.seed,
@@ -199,6 +232,7 @@ def interact(
       at(update_noise, index),
       lambda number: at(train_noise, number - trained),
       probe,
+      losses,
     )
     row = layout.pack(record._replace(facts=step_facts))
     return (
@@ -218,12 +252,14 @@ def learn(
   noise: algorithm_lib.Noise,
   train_noise: Callable[[jax.Array], algorithm_lib.Noise],
   probe: Probe | None = None,
+  losses: Sequence[str] = (),
 ) -> tuple[State, Steps]:
   """One step of the schedule; `train_noise` takes a training step's number."""
   prediction = algorithm.value(state, transition.features)
   state = state._replace(
     scale=scale_lib.follow(state.scale, transition, algorithm.reads_scale)
   )
+  found = algorithm.losses(state, transition) if losses else {}
   state = _update(algorithm, state, transition, noise)
   state = state._replace(step=state.step + 1)
   if steps := algorithm.exploration_steps:
@@ -231,15 +267,20 @@ def learn(
       exploration=exploration.follow(state.exploration, transition, steps)
     )
   if period := algorithm.train_period:
-    model = jax.lax.cond(
-      state.step % period == 0,
-      lambda: algorithm.train(state, train_noise(state.step // period - 1)),
-      lambda: state.model,
+    untaken = {x: jnp.float32(jnp.nan) for x in losses if x not in found}
+
+    def train() -> tuple:
+      noise = train_noise(state.step // period - 1)
+      taken = algorithm.train_losses(state, noise) if untaken else {}
+      return algorithm.train(state, noise), taken
+
+    model, taken = jax.lax.cond(
+      state.step % period == 0, train, lambda: (state.model, untaken)
     )
-    state = state._replace(model=model)
+    state, found = state._replace(model=model), found | taken
 
   next_prediction = algorithm.value(state, transition.next_features)
-  sound = _is_bounded(algorithm, state, next_prediction)
+  sound = is_bounded(algorithm, state, next_prediction)
   diverged = state.diverged | ~(sound & jnp.isfinite(next_prediction))
   measured = jnp.zeros(probe.size if probe else 0, jnp.float32)
   if probe:
@@ -254,6 +295,7 @@ def learn(
     prediction=prediction,
     next_prediction=jnp.where(diverged, jnp.nan, next_prediction),
     probe=measured,
+    losses=found or (),
   )
 
 
@@ -296,16 +338,17 @@ def draw_noise(
   )
 
 
-def at(block: types.Tree, index: jax.Array) -> types.Tree:
+def at(block: types.Tree, index: types.Scalar) -> types.Tree:
   """One step of a block."""
   return jax.tree_util.tree_map(
     lambda x: jax.lax.dynamic_index_in_dim(x, index, keepdims=False), block
   )
 
 
-def _is_bounded(
+def is_bounded(
   algorithm: Algorithm, state: State, value: jax.Array
 ) -> jax.Array:
+  """Whether the rewards could explain its weights, or the latest value."""
   discount, reward = algorithm.config.discount, state.scale.largest_reward
   horizon = 1 / jnp.maximum(1 - discount, 1 / jnp.float32(state.step))
   explained = horizon * jnp.where(reward > 0, reward, 1)

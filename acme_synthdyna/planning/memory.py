@@ -1,9 +1,10 @@
 """A fixed-size memory of records, updated in place under `jit`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from acme_synthdyna import types
 from acme_synthdyna.runtime import rows as rows_lib
@@ -15,6 +16,17 @@ class MemoryState(NamedTuple):
 
   rows: jax.Array
   added: jax.Array
+
+  def newest(self, count: int) -> 'MemoryState':
+    """On the host: the first rows of one that saw only the latest records."""
+    slots = newest_slots(self.added, count, len(self.rows) - 1)
+    added: Any = np.int32(len(slots))
+    return MemoryState(self.rows[slots], added)
+
+
+def newest_slots(added: Any, count: int, capacity: int) -> np.ndarray:
+  """Where a ring holds its latest `count` records, the oldest first."""
+  return np.arange(added - min(count, added, capacity), added) % capacity
 
 
 class Memory:

@@ -65,6 +65,12 @@ class SearchControl(Protocol):
     """Returns where to plan from."""
 
 
+def built(given: Any, config: Any, problem: types.Problem) -> Any:
+  """A search control, given one or what builds it from these two."""
+  is_ready = hasattr(given, 'sample') and not isinstance(given, type)
+  return given if is_ready else given(config, problem)
+
+
 def reviewed(
   search: Any,
   state: Any,

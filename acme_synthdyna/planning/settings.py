@@ -76,6 +76,18 @@ def flag(default: bool) -> Any:
   return choice(default, not default)
 
 
+def like(default: Any) -> Any:
+  """A flag, a number or text, as `default` is; anything, if that is None."""
+  if isinstance(default, bool):
+    return flag(default)
+  if isinstance(default, numbers.Real):
+    rule = _Rule('a number', lambda x: _within(x, -1e300, 1e300), lambda x: x)
+    return _field(default, rule) if math.isfinite(default) else default
+  if isinstance(default, str):
+    return _field(default, _Rule('text', lambda x: isinstance(x, str), str))
+  return default
+
+
 class Fit(NamedTuple):
   """What an automatic setting may depend on.
 
@@ -117,7 +129,7 @@ def capacity(default: int) -> Any:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(errors.ChecksKeywords):
   """The settings that every agent has.
 
   Attributes:

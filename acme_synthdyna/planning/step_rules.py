@@ -186,3 +186,9 @@ def _parts(transition: types.Transition, scale: scale_lib.Scale) -> jax.Array:
 def given_or(chosen: types.Scalar | None, automatic: Step) -> Step:
   """A step size exactly as given, or `automatic` where it was left at None."""
   return automatic if chosen is None else lambda _: chosen
+
+
+def typical(step: Step, transition: types.Transition) -> types.Scalar:
+  """One step size that would move a transition's value as far as `step`."""
+  sizes, squares = step(transition), jnp.square(transition.features) + 1e-30
+  return (sizes * squares).sum() / squares.sum() if jnp.ndim(sizes) else sizes

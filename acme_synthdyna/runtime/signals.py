@@ -18,6 +18,8 @@ WORKER = 'synthdyna-worker'  # The name of threads that a stop may leave behind.
 
 _PR_SET_PDEATHSIG = 1
 
+inherited: list[Any] = []
+
 
 @contextlib.contextmanager
 def noted() -> Iterator[list[int]]:
@@ -54,7 +56,7 @@ def postponed() -> Iterator[None]:
     signal.raise_signal(number)
 
 
-def follow_parent(parent: int) -> None:
+def follow_parent(parent: int, *channels: Any) -> None:
   """Leaves Ctrl-C to `parent`, and ends this process however that one ends.
 
   On Linux the kernel does it, even to code that holds the interpreter's lock.
@@ -62,7 +64,9 @@ def follow_parent(parent: int) -> None:
 
   Args:
     parent: the id of the process that started this one.
+    *channels: lead to it, and are kept as `inherited`.
   """
+  inherited[:] = channels
   signal.signal(signal.SIGINT, signal.SIG_IGN)
   if sys.platform == 'linux':
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))

@@ -34,6 +34,7 @@ class Stream(enum.IntEnum):
   EVALUATION = 3
   PLANNING = 4
   TRAINING = 5
+  FURTHER_PLANNING = 6
 
 
 def check_seed(seed: int) -> np.uint32:

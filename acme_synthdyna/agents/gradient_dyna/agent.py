@@ -76,16 +76,16 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
 
   @property
   def _search(self) -> search_lib.SearchControl:
+    if self.search_control:
+      return search_lib.built(self.search_control, self.config, self.problem)
     kind, sizes = (
       self.config.search_control,
       (self.problem, self.config.search_states),
     )
     if kind in distinct_states.KINDS:
-      return self.search_control or distinct_states.KINDS[kind](
-        *sizes, by_state=True
-      )
+      return distinct_states.KINDS[kind](*sizes, by_state=True)
     kinds = {'recent': search_lib.RecentStates, 'all': search_lib.AllStates}
-    return self.search_control or kinds[kind](*sizes)
+    return kinds[kind](*sizes)
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:
     memory = self._search.init(), self._planner.init(weights)
@@ -112,16 +112,32 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     )
     visited = self._search.observe(visited, start, noise.uniform[0])
 
-    review = functools.partial(search_lib.reviewed, self._search)
-    visited = review(
-      visited, self, transition, state.weights, state.weights, True
+    visited = search_lib.reviewed(
+      self._search,
+      visited,
+      self,
+      transition,
+      state.weights,
+      state.weights,
+      True,
     )
 
-    learned = state.weights, auxiliary
+    weights = state.weights
     if planner.review:
       # The model has averaged over the actions, and has folded the discount in.
       here = self._expect(state, start)._replace(first=transition.first)
-      learned = planner.review(*learned, here, config.discount)
+      weights, auxiliary = planner.review(
+        weights, auxiliary, here, config.discount
+      )
+    state = state._replace(weights=weights, memory=(visited, auxiliary))
+    return self.plan(state, noise)
+
+  def plan(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> algorithm.State:
+    config, planner = self.config, self._planner
+    review = functools.partial(search_lib.reviewed, self._search)
+    visited, auxiliary = state.memory
 
     def plan(carry: tuple, draws: jax.Array) -> tuple[tuple, None]:
       (before, auxiliary), visited = carry
@@ -137,9 +153,29 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       ), None
 
     ((weights, auxiliary), visited), _ = jax.lax.scan(
-      plan, (learned, visited), noise.uniform[1:].reshape(-1, 2)
+      plan,
+      ((state.weights, auxiliary), visited),
+      noise.uniform[1:].reshape(-1, 2),
     )
     return state._replace(weights=weights, memory=(visited, auxiliary))
+
+  def losses(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> dict[str, types.Scalar]:
+    real = transition
+    rewards, later = self.expectation_model.predict(state, real.features)
+    missed = later[real.action] - real.discount * real.next_features
+    return super().losses(state, real) | {
+      'model_loss': jnp.square(rewards[real.action] - real.reward)
+      + products.dot(missed, missed)
+    }
+
+  def step_size(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> types.Scalar:
+    return step_rules.typical(
+      lambda x: next(self._step_sizes(state, x)), transition
+    )
 
   def _step_sizes(
     self, state: algorithm.State, expected: types.Transition

@@ -57,6 +57,10 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
       raise errors.InputError('Give a model or a search_control, not both.')
     return searching.SearchingDyna(config, problem, **parts)
 
+  @classmethod
+  def part_names(cls) -> list[str]:
+    return sorted([*super().part_names(), 'search_control'])
+
   @property
   def update_noise(self) -> algorithm.Noise:
     return algorithm.Noise(uniform=self.config.planning_steps)
@@ -82,16 +86,27 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
     step: step_rules.Step,
     noise: algorithm.Noise,
   ) -> tuple:
+    state = state._replace(weights=self.td(state.weights, real, step))
+    return self._replay(state, step, noise), ()
+
+  def plan(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> algorithm.State:
+    step = self.rule.step(state.step_rule, state.scale)
+    return state._replace(weights=self._replay(state, step, noise))
+
+  def _replay(
+    self, state: algorithm.State, step: step_rules.Step, noise: algorithm.Noise
+  ) -> types.Tree:
     config, model = self.config, self.model(self.config, self.problem)
-    weights = self.td(state.weights, real, step)
     step = step_rules.given_or(config.planning_step_size, step)
 
     def plan(weights: types.Tree, draw: jax.Array) -> tuple[types.Tree, None]:
       return self.td(weights, model.sample(state.model, draw), step), None
 
-    if config.planning_steps:
-      weights, _ = jax.lax.scan(plan, weights, noise.uniform)
-    return weights, ()
+    if not config.planning_steps:
+      return state.weights
+    return jax.lax.scan(plan, state.weights, noise.uniform)[0]
 
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise

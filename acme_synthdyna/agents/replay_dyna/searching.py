@@ -39,7 +39,9 @@ class SearchingDyna(
   @property
   def _search(self) -> Any:
     config = self.config
-    return self.search_control or distinct_states.KINDS[config.search_control](
+    if self.search_control:
+      return search_lib.built(self.search_control, config, self.problem)
+    return distinct_states.KINDS[config.search_control](
       self.problem, self._memory.num_places, config.exploration_bonus
     )
 
@@ -74,8 +76,7 @@ class SearchingDyna(
     transition: types.Transition,
     noise: algorithm.Noise,
   ) -> algorithm.State:
-    config, search, before = self.config, self._search, state.weights
-    review = functools.partial(search_lib.reviewed, search)
+    search, before = self._search, state.weights
     start = search_lib.Start(
       transition.features, transition.target_probabilities, transition.action
     )
@@ -86,9 +87,16 @@ class SearchingDyna(
       real = self._memory.expect(outcomes, start, value)
     state = super().update(state, real, noise)
     searched = search.observe(state.model[1], start, noise.uniform[0])
-    searched = review(
-      searched, self, transition, before, state.weights, is_real=True
+    searched = search_lib.reviewed(
+      search, searched, self, transition, before, state.weights, is_real=True
     )
+    return self.plan(state._replace(model=(outcomes, searched)), noise)
+
+  def plan(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> algorithm.State:
+    config, (outcomes, searched) = self.config, state.model
+    review = functools.partial(search_lib.reviewed, self._search)
     step = step_rules.given_or(
       config.planning_step_size,
       step_rules.given_or(
@@ -121,7 +129,8 @@ class SearchingDyna(
   def imagine(
     self, state: algorithm.State, noise: algorithm.Noise
   ) -> types.Transition:
-    expect = functools.partial(self._expect, state.weights, *state.model)
+    outcomes, searched = state.model
+    expect = functools.partial(self._expect, state.weights, outcomes, searched)
     return jax.vmap(expect)(noise.uniform[1:].reshape(-1, 2))
 
   def _valued_by(self, weights: types.Tree) -> local_memory.Value:

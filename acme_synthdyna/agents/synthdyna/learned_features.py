@@ -87,6 +87,11 @@ class Memory(NamedTuple):
   steps: memory.Rows
   fast: jax.Array
 
+  def newest(self, count: int) -> 'Memory':
+    """As for `memory.Rows`."""
+    slots = self.steps.newest_slots(count)
+    return Memory(self.steps.newest(count), self.fast[slots])
+
 
 class Model(NamedTuple):
   """The network in training, and the generator."""
@@ -190,6 +195,18 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
       network._replace(target=target),
       learning.descend(self.config, generator, theirs),
     )
+
+  def train_losses(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> dict[str, jax.Array]:
+    params = tuple(part.params for part in state.model)
+    return {'meta_loss': self.loss(params, state, noise)}
+
+  def imagine(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> types.Transition:
+    moment = _without_base(_before_any_step(state.weights.fast))
+    return self._generator.apply(state.model.generator.params, moment)
 
   def loss(
     self, params: tuple, state: algorithm.State, noise: algorithm.Noise

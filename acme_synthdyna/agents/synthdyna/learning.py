@@ -189,6 +189,17 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     gradient = jax.grad(self.loss)(state.model.params, state, noise)
     return descend(self.config, state.model, scale_lib.tamed(gradient))
 
+  def train_losses(
+    self, state: algorithm.State, noise: algorithm.Noise
+  ) -> dict[str, jax.Array]:
+    return {'meta_loss': self.loss(state.model.params, state, noise)}
+
+  def step_size(
+    self, state: algorithm.State, transition: types.Transition
+  ) -> types.Scalar:
+    step = self._planner_rule.step(state.step_rule.rule, state.scale)
+    return step_rules.typical(step, transition)
+
   def loss(
     self, params: hk.Params, state: algorithm.State, noise: algorithm.Noise
   ) -> jax.Array:

@@ -13,6 +13,7 @@ import numpy as np
 from acme_synthdyna import components
 from acme_synthdyna import errors
 from acme_synthdyna import types
+from acme_synthdyna.components import keeping
 from acme_synthdyna.components import scoring
 from acme_synthdyna.environments import finite
 from acme_synthdyna.experiments import metrics
@@ -33,10 +34,9 @@ class AcmeDriver(base.Driver):
 
   @classmethod
   def needs(cls, run: runs_lib.Run) -> base.Needs:
-    is_ours = run.setup.is_built_in
     return compiled.CompiledDriver.needs(run)._replace(
-      is_foreign=not is_ours,
-      can_save=is_ours,
+      is_foreign=not run.setup.is_built_in,
+      can_save=True,
       shared=None if run.is_control else (run.setup, run.seed),
       on_device=False,
     )
@@ -45,7 +45,7 @@ class AcmeDriver(base.Driver):
     super().__init__(runs)
     first = runs[0]
     self._task = first.setup.load()
-    self._environment = self._task.make_environment(first.seed)
+    self._environment = first.setup.make_environment(first.seed)
     # The regime and state of each step in this round, and whether it was cut.
     self._visits: list[tuple[int, ...]] = []
     self._totals = np.zeros(3, int)  # Episodes, steps and the latest's length.
@@ -65,6 +65,7 @@ class AcmeDriver(base.Driver):
         listener=steps.append,
         probe=metric.probe,
         warn=False,
+        watched=run.watched,
       )
       for run, metric, steps in zip(
         runs, self._metrics, self._steps, strict=True
@@ -128,8 +129,13 @@ class AcmeDriver(base.Driver):
       self._learners[index].flush()
       values = metrics.known_values(run.metric, self._task, run.config.discount)
       metric, blocks = self._metrics[index], self._steps[index]
-      steps = scoring.join([scoring.no_steps(metric.probe), *blocks])
+      losses = self._learners[index].losses
+      steps = scoring.join([scoring.no_steps(metric.probe, losses), *blocks])
       blocks.clear()
+      if losses and len(steps.last):
+        count = len(steps.last)
+        means = curves.chunk_means(steps.losses, count, np)
+        curve.add_losses(self._steps_taken - count, count, means)
       steps = steps._replace(
         facts=metrics.Facts(values[regimes, states], regimes, cuts > 0)
       )
@@ -149,6 +155,7 @@ class AcmeDriver(base.Driver):
       'encoder': self._features.state,
       'learners': [learner.save() for learner in self._learners],
       'totals': self._totals,
+      'evaluator': self._evaluator.save(),
       'rollouts': self._rollouts.save() if self._rollouts else (),
     }
 
@@ -162,6 +169,13 @@ class AcmeDriver(base.Driver):
     self._steps_taken = int(self._totals[1])
     if self._rollouts:
       self._rollouts.restore(state['rollouts'])
+    self._evaluator.restore(state['evaluator'])
+
+  def trained(self) -> list[keeping.Trained]:
+    return [
+      keeping.Trained(learner.save(), self._features.state)
+      for learner in self._learners
+    ]
 
   def close(self) -> None:
     self._environment.close()

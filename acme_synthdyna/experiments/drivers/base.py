@@ -4,6 +4,7 @@ import abc
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
+from acme_synthdyna.components import keeping
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import curves
 
@@ -58,6 +59,10 @@ class Driver(abc.ABC):
   def restore(self, state: Any) -> None:
     """Continues from what `save` returned."""
     raise NotImplementedError
+
+  def trained(self) -> Sequence[keeping.Trained | None]:
+    """Each run's agent, to keep; None where it is not one of ours."""
+    return [None] * len(self.curves)
 
   def close(self) -> None:  # noqa: B027  Not every driver holds anything.
     """Lets go of what it holds."""

@@ -19,7 +19,6 @@ from acme_synthdyna import errors
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import actors
 from acme_synthdyna.experiments.drivers import base
-from acme_synthdyna.experiments.drivers import seeding
 from acme_synthdyna.experiments.workers import status
 from acme_synthdyna.runtime import loopback
 
@@ -114,7 +113,7 @@ def main() -> None:
   say = functools.partial(print, file=report)
   run = cloudpickle.load(sys.stdin.buffer)
   run.check_code()
-  with seeding.for_run(run):
+  with run.seeded():
     for length, score, cut in actors.episodes(
       run, lambda: say('ready'), functools.partial(say, 'evaluation')
     ):

@@ -16,9 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from acme_synthdyna import types
+from acme_synthdyna.components import keeping
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import base
+from acme_synthdyna.experiments.drivers import curves
 from acme_synthdyna.experiments.drivers import evaluation
 from acme_synthdyna.experiments.drivers import experience
 from acme_synthdyna.planning import loop
@@ -65,6 +67,15 @@ class _Inputs(NamedTuple):
   true_values: types.Array
 
 
+class _Block(NamedTuple):
+  """One call's results, for some steps after the `first`."""
+
+  first: int
+  steps: int
+  episodes: jax.Array
+  losses: dict[str, jax.Array]
+
+
 def _score(
   metric: metrics.Metric, steps: loop.Steps, count: types.Scalar, before: _Carry
 ) -> tuple[jax.Array, jax.Array]:
@@ -104,9 +115,10 @@ def _compile(
   batched: bool,
   whole_blocks: bool,
   is_exact: bool,
+  losses: tuple[str, ...],
 ) -> tuple[Callable, Callable, Callable]:
   size = block_size(key)
-  layout = loop.steps_layout(metric.probe, metrics.Facts())
+  layout = loop.steps_layout(metric.probe, metrics.Facts(), losses)
 
   def init(
     inputs: _Inputs, tables: experience.Tables, weights: jax.Array
@@ -134,6 +146,7 @@ def _compile(
       count=count,
       probe=metric.probe,
       facts=metrics.Facts(),
+      losses=losses,
     )
 
   def advance(
@@ -141,15 +154,17 @@ def _compile(
     inputs: _Inputs,
     tables: experience.Tables,
     count: types.Scalar,
-  ) -> tuple[_Carry, jax.Array]:
+  ) -> tuple[_Carry, tuple]:
     if batched:
       # A GPU would ask the host at every step if a varying count is reached.
       count = size if whole_blocks else count
       state, world, rows = interact(carry[:2], inputs, tables, count)
     else:
       state, world, rows = xla.fused(interact, carry[:2], inputs, tables, count)
-    episodes, total = _score(metric, layout.unpack(rows), count, carry)
-    return _Carry(state, world, total), episodes
+    steps = layout.unpack(rows)
+    episodes, total = _score(metric, steps, count, carry)
+    means = curves.chunk_means(steps.losses, count, jnp)
+    return _Carry(state, world, total), (episodes, means)
 
   def evaluate(
     carry: _Carry, inputs: _Inputs, tables: experience.Tables, *rest: jax.Array
@@ -207,8 +222,14 @@ class CompiledDriver(base.Driver):
     self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
     self._tables = _tabulate(task, first.wiring().has_network)
     self._runs, self._steps, self._every = runs, 0, evaluation.period(first)
+    self._takes_whole_blocks = batched and not self._every
     init, self._advance, self._evaluate = _compile(
-      key, metric, batched, not self._every, task.evaluates_exactly
+      key,
+      metric,
+      batched,
+      not self._every,
+      task.evaluates_exactly,
+      loop.loss_names(key) if first.watched else (),
     )
     inputs = [
       _Inputs(
@@ -246,7 +267,6 @@ class CompiledDriver(base.Driver):
     self._round = self._block * math.ceil(
       min(pace * self._round_seconds / self._block, 256)
     )
-    self._steps += total
     if self._every and self._steps % self._every == 0:
       self._take_evaluation()
 
@@ -272,15 +292,22 @@ class CompiledDriver(base.Driver):
       means = list(map(evaluation.share_of_best, self._runs, regimes, tables))
     return np.ravel(means)
 
-  def _call(self, count: np.int32) -> jax.Array:
-    self._carry, episodes = self._advance(
+  def _call(self, count: np.int32) -> _Block:
+    self._carry, (episodes, losses) = self._advance(
       self._carry, self._inputs, self._tables, count
     )
-    return episodes
+    taken = self._block if self._takes_whole_blocks else int(count)
+    self._steps += taken
+    return _Block(self._steps - taken, taken, episodes, losses)
 
-  def _read(self, blocks: list[jax.Array]) -> None:
+  def _read(self, blocks: list[_Block]) -> None:
+    for first, count, _, losses in blocks if self._runs[0].watched else ():
+      losses = jax.tree_util.tree_map(np.atleast_2d, losses)
+      for index, curve in enumerate(self.curves):
+        curve.add_losses(first, count, {k: x[index] for k, x in losses.items()})
     arrays = [
-      np.asarray(block).reshape(len(self.curves), 3, -1) for block in blocks
+      np.asarray(block.episodes).reshape(len(self.curves), 3, -1)
+      for block in blocks
     ]
     # Episodes come first in each block, so most of the padding can go at once.
     arrays = [a[..., : np.count_nonzero(a[:, 0].max(0))] for a in arrays]
@@ -298,6 +325,17 @@ class CompiledDriver(base.Driver):
     structure: Any = jax.tree_util.tree_structure(self._carry)
     self._carry = structure.unflatten(map(jnp.array, state))
     self._steps = int(self._carry.state.step)
+
+  def trained(self) -> list[keeping.Trained]:
+    both = keeping.Trained(self._carry.state, self._carry.episode.memory)
+    if len(self._runs) == 1:
+      return [both]
+    # Only the step count has no axis of runs.
+    both = jax.device_get(both)
+    return [
+      jax.tree_util.tree_map(lambda x, i=index: x[i] if x.ndim else x, both)
+      for index in range(len(self._runs))
+    ]
 
   def close(self) -> None:
     self._carry = None

@@ -1,5 +1,6 @@
 """Builds one run's curve as its episodes arrive, until it is long enough."""
 
+from collections.abc import Mapping
 import time
 from typing import Any
 
@@ -9,6 +10,7 @@ from acme_synthdyna import environments
 
 # An episode as long as the whole run, and as this, is taken to have no end.
 _ENDLESS_STEPS = 10_000
+_CHUNK_STEPS = 64  # Losses are kept as means over this many steps.
 
 
 class Curve:
@@ -22,10 +24,14 @@ class Curve:
     diverged: whether the run ended by diverging.
     endless: whether stretches stand for episodes after all, as none ever ended.
     seconds: the wall time so far, less that of evaluations.
+    loss_names: the losses that a watched run has.
+    losses: blocks of rows, each with a step and then those losses.
   """
 
   def __init__(self, task: environments.Task, metric: str):
     self._task = task
+    self.loss_names: list[str] = []
+    self.losses: list[np.ndarray] = []
     self.joins = metric == 'return'
     self._clear()
     self.set_clock(0)
@@ -43,7 +49,18 @@ class Curve:
     self._started += took
     self._evaluations.append((steps, self.seconds, mean))
 
+  def add_losses(
+    self, first: int, count: int, means: Mapping[str, np.ndarray]
+  ) -> None:
+    """Takes the `chunk_means` of the `count` steps after the `first`."""
+    ends = np.arange(_CHUNK_STEPS, count + _CHUNK_STEPS, _CHUNK_STEPS)
+    ends = first + np.minimum(ends, count)
+    self.loss_names = sorted(means)
+    columns = [means[name][: len(ends)] for name in self.loss_names]
+    self.losses.append(np.column_stack([ends, *columns]))
+
   def _clear(self) -> None:
+    self.loss_names, self.losses = [], []
     self._lengths, self._scores = (
       [np.zeros(0, np.int32)],
       [np.zeros(0, np.float32)],
@@ -133,6 +150,17 @@ class Curve:
       'score': np.concatenate(self._scores),
     }
 
+  def latest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The last `count` episodes' scores, and the step at which each ended."""
+    blocks = held = 0
+    while held < count:
+      blocks, held = blocks + 1, held + len(self._scores[-blocks - 1])
+    lengths, scores = (
+      np.concatenate(x[-blocks - 1 :]) for x in (self._lengths, self._scores)
+    )
+    ends = self.steps - lengths.sum() + lengths.cumsum()
+    return scores[len(scores) - count :], ends[len(ends) - count :]
+
   def evaluations(self) -> np.ndarray:
     """[n, 3] each one's step, seconds and mean return, up to the run's end."""
     rows = np.reshape(self._evaluations, (-1, 3))
@@ -144,6 +172,8 @@ class Curve:
     return self.arrays() | {
       'held': np.array(self._held),
       'flags': flags,
+      'loss_names': np.array(self.loss_names, str),
+      'losses': np.vstack(self.losses or [np.zeros(0)]),
       'evaluations': np.array(self._evaluations),
     }
 
@@ -152,6 +182,8 @@ class Curve:
     self._clear()
     self._append(state['episode_length'], state['score'])
     self._held = state['held'].tolist()
+    self.loss_names = state['loss_names'].tolist()
+    self.losses = [state['losses']] * bool(self.loss_names)
     self._evaluations = state['evaluations'].tolist()
     self.endless, self._given_up = state['flags'].tolist()
 
@@ -159,3 +191,27 @@ class Curve:
 def progress(task: environments.Task, episodes: int, steps: int) -> float:
   """The share of a run that so many episodes and steps make, up to 1."""
   return min(steps / task.steps if task.steps else episodes / task.episodes, 1)
+
+
+def chunk_means(losses: Any, count: Any, xp: Any) -> dict[str, Any]:
+  """Each loss's mean over chunks of its first `count` steps, or else NaN.
+
+  Args:
+    losses: a `Steps`'.
+    count: how many of its steps were taken.
+    xp: `numpy`, or `jax.numpy`.
+
+  Returns:
+    The means.
+  """
+
+  def means(values: Any) -> Any:
+    values = xp.pad(values, (0, -len(values) % _CHUNK_STEPS))
+    known = (xp.arange(len(values)) < count) & ~xp.isnan(values)
+    totals, counts = (
+      x.reshape(-1, _CHUNK_STEPS).sum(1)
+      for x in (xp.where(known, values, 0), known)
+    )
+    return totals / xp.where(counts > 0, counts, xp.nan)
+
+  return {name: means(values) for name, values in dict(losses).items()}

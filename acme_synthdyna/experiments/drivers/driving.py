@@ -10,6 +10,7 @@ from typing import Any
 from acme_synthdyna import errors
 from acme_synthdyna import features
 from acme_synthdyna import storage
+from acme_synthdyna.components import keeping
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import acme_loop
@@ -17,12 +18,14 @@ from acme_synthdyna.experiments.drivers import actors
 from acme_synthdyna.experiments.drivers import base
 from acme_synthdyna.experiments.drivers import child_process
 from acme_synthdyna.experiments.drivers import compiled
-from acme_synthdyna.experiments.drivers import seeding
+from acme_synthdyna.experiments.drivers import watching
 from acme_synthdyna.experiments.store import records
+from acme_synthdyna.experiments.workers import status
 
 CHECKPOINT_SECONDS = 60.0
 
 Runs = base.Runs
+Listener = Callable[[list[watching.News]], bool]
 
 _NAMED = {
   'actor': actors.ActorDriver,
@@ -74,14 +77,14 @@ def checkpoint_path(directory: pathlib.Path, runs: Runs) -> pathlib.Path | None:
 def drive(
   runs: Runs,
   checkpoint: pathlib.Path | None = None,
-  carry_on: Callable[[float], bool] = lambda _: True,
+  carry_on: Listener = lambda _: True,
 ) -> list[records.Result] | None:
   """Takes runs to their end, or until told to stop.
 
   Args:
     runs: those that share a driver.
     checkpoint: a file to resume from, written now and then and on stopping.
-    carry_on: is told the share that is done, and returns False to stop.
+    carry_on: is told each run's news, and returns False to stop.
 
   Returns:
     A result for each run, or None if stopped.
@@ -91,12 +94,15 @@ def drive(
     run.check_code()
   try:
     with (
-      seeding.for_run(first)
-      if needs(first).is_foreign
-      else contextlib.nullcontext(),
+      first.seeded() if needs(first).is_foreign else contextlib.nullcontext(),
       contextlib.closing(driver_type(first)(runs)) as driver,
     ):
-      return _drive(driver, checkpoint, carry_on)
+      return _drive(runs, driver, checkpoint, carry_on)
+  except errors.UnrepeatableError as error:
+    status.say(f'{_name(first)} starts again. {error}')
+    if checkpoint:
+      checkpoint.unlink()
+    return drive(runs, checkpoint, carry_on)
   except errors.Error as error:
     raise type(error)(f'{_name(first)}: {error}') from error
   except Exception as error:
@@ -110,9 +116,10 @@ def _name(run: runs_lib.Run) -> str:
 
 
 def _drive(
+  runs: Runs,
   driver: base.Driver,
   checkpoint: pathlib.Path | None,
-  carry_on: Callable[[float], bool],
+  carry_on: Listener,
 ) -> list[records.Result] | None:
   def state() -> dict[str, Any]:
     return {
@@ -129,8 +136,9 @@ def _drive(
       curve.restore(saved_curve)
       curve.set_clock(header['seconds'])
 
+  correspondents = list(map(watching.Correspondent, runs, driver.curves))
   while (done := min(curve.progress for curve in driver.curves)) < 1:
-    stop = not carry_on(done)
+    stop = not carry_on([x.news() for x in correspondents])
     if (
       checkpoint
       and done
@@ -143,12 +151,16 @@ def _drive(
       return None
     driver.advance()
   seconds = clock.seconds / len(driver.curves)
+  carry_on([x.news() for x in correspondents])
+  is_kept = [run.phase == 'report' for run in runs]
+  trained = driver.trained() if any(is_kept) else [None] * len(runs)
   return [
     records.Result(
       **curve.arrays(),
       endless=curve.endless,
       seconds=seconds,
       evaluations=curve.evaluations(),
+      agent=keeping.kept(agent) if agent and keeps else None,
     )
-    for curve in driver.curves
+    for curve, agent, keeps in zip(driver.curves, trained, is_kept, strict=True)
   ]

@@ -17,6 +17,7 @@ from acme_synthdyna import types
 from acme_synthdyna.environments import adapters
 from acme_synthdyna.environments import exact
 from acme_synthdyna.environments import finite
+from acme_synthdyna.environments import replaying
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import experience
 from acme_synthdyna.planning import loop
@@ -121,10 +122,24 @@ class Evaluator:
       self._environment = task.make_environment(seed).environment
     elif self._environment is None:
       # Someone else's seed may decide the task itself, as a maze's layout.
-      self._environment = task.make_environment(self._run.seed).environment
+      inner = task.make_environment(self._run.seed).environment
+      is_discrete = types.whole_numbers(task.spec.actions)
+      self._environment = replaying.Replayed(inner) if is_discrete else inner
     if self._sees_features:
       return adapters.AsFeatures(self._environment, task.checked_features)
     return self._environment
+
+  def save(self) -> dict[str, Any]:
+    """The state of its environment, where that outlasts an evaluation."""
+    if isinstance(self._environment, replaying.Replayed):
+      return self._environment.save()
+    return {'taken': np.zeros(0, int), 'checksum': 0}
+
+  def restore(self, state: dict[str, Any]) -> None:
+    """Continues from what `save` returned."""
+    if len(state['taken']):
+      self._environment_for(self._run.seed)
+      self._environment.restore(state)
 
   def close(self) -> None:
     """Closes its environment."""

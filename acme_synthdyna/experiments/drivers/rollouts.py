@@ -25,7 +25,7 @@ class Rollouts:
   def __init__(self, run: runs_lib.Run):
     task = run.setup.load()
     # The same seed gives the same task, and much the same times of change.
-    self._environment = task.make_environment(run.seed)
+    self._environment = run.setup.make_environment(run.seed)
     self._draws = streams.Reader(run.seed, streams.Stream.EVALUATION)
     self._features = run.wiring().features.fresh()
     self._actions = types.whole_numbers(task.spec.actions)
@@ -84,7 +84,7 @@ class Rollouts:
       return float(np.mean((values - returns[latest['scored']]) ** 2))
 
   def save(self) -> dict[str, Any]:
-    """The state, where the environment can save its own."""
+    """The state, between episodes."""
     return {
       'environment': self._environment.save(),
       'draws': self._draws.save(),

@@ -6,6 +6,7 @@ made again from it. `experiment.json` records what the runs must agree on.
 
 from collections.abc import Mapping, Sequence
 import contextlib
+import dataclasses
 from importlib import metadata
 import json
 import pathlib
@@ -20,6 +21,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import tuned
+from acme_synthdyna.experiments.store import board
 from acme_synthdyna.experiments.store import records
 from acme_synthdyna.experiments.store import sources
 
@@ -54,6 +56,11 @@ def read_manifest(directory: pathlib.Path) -> dict[str, Any]:
 def run_files(directory: pathlib.Path) -> list[pathlib.Path]:
   """The files of a folder's finished runs."""
   return sorted((directory / 'runs').glob('[!.]*.npz'))
+
+
+def agent_file(run_file: pathlib.Path) -> pathlib.Path:
+  """Where a reported run keeps its trained agent."""
+  return run_file.parents[1] / 'agents' / run_file.name
 
 
 def summarize(manifest: Mapping[str, Any], rows: list[dict]) -> pd.DataFrame:
@@ -120,7 +127,7 @@ class Store:
 
   def __init__(self, directory: storage.Path, overwrite: bool = False):
     self._overwrite = overwrite
-    self._replaced: list[str] = []
+    self._replaced: list[dict[str, Any]] = []
     self._committed = False
     self.directory = pathlib.Path(directory).expanduser()
     self.headers: dict[str, dict[str, Any]] = {}
@@ -155,7 +162,7 @@ class Store:
         f'{self.directory} holds results but no {MANIFEST}, so they may be '
         "another program's. Use another output folder."
       )
-    for folder in '.', 'runs', 'checkpoints':
+    for folder in '.', 'runs', 'agents', 'checkpoints':
       pattern = f'.{"?" * 32}{storage.PARTIAL_SUFFIX}'
       for leftover in (self.directory / folder).glob(pattern):
         leftover.unlink()
@@ -178,8 +185,7 @@ class Store:
   def summary(self, runs: Sequence[runs_lib.Run] | None = None) -> pd.DataFrame:
     """A row for each of `runs`, or for every finished run."""
     rows = [
-      h | {'key': k, 'path': str(self._path(k))}
-      for k, h in self.headers.items()
+      h | {'key': k, 'path': str(self.path(k))} for k, h in self.headers.items()
     ]
     frame = summarize(self._manifest, rows)
     if runs is not None:
@@ -190,7 +196,8 @@ class Store:
     """The settings that sweeps have varied for the agent of a claimed run."""
     return self._manifest['tasks'][run.setup.env]['agents'][run.label]['swept']
 
-  def _path(self, key: str) -> pathlib.Path:
+  def path(self, key: str) -> pathlib.Path:
+    """A run's file."""
     return self.directory / 'runs' / f'{key}.npz'
 
   def check_seeds(self, runs: Sequence[runs_lib.Run]) -> None:
@@ -257,6 +264,11 @@ class Store:
         claim['settings'] = old['settings']
     agents[label] = claim
     tasks[env] = task | {'agents': agents}
+    if run.setup.features:  # So that reports can tell features from tasks.
+      plain = dataclasses.replace(
+        run.setup, features=None, bounds=None, code=None
+      )
+      tasks[env]['code_without_features'] = dict(plain.identified().code or ())
 
   def _stored(self, env: str, label: str | None = None) -> list[str]:
     """The keys of the runs on a task, by one agent or by any."""
@@ -276,16 +288,18 @@ class Store:
         f'{"; ".join(changes)}. Use another output folder, or replace those '
         'runs with --overwrite.'
       )
-    for key in keys:
-      del self.headers[key]
-    self._replaced += keys
+    self._replaced += [self.headers.pop(key) | {'key': key} for key in keys]
 
   def commit(self) -> None:
     """Writes what has been claimed, and deletes the runs that it replaces."""
     if self._replaced:
       (self.directory / 'summary.csv').unlink(missing_ok=True)
       while self._replaced:
-        self._path(self._replaced.pop()).unlink()
+        header = self._replaced.pop()
+        path = self.path(header['key'])
+        path.unlink()
+        agent_file(path).unlink(missing_ok=True)
+        board.clear(self.directory, header)
       if (self.directory / tuned.WINNERS).exists():
         self.write_winners()
     self._committed = True
@@ -304,7 +318,10 @@ class Store:
   def add(self, run: runs_lib.Run, result: records.Result) -> None:
     """Stores a finished run."""
     header, arrays = result.stored(run)
-    storage.write(self._path(run.key), 'run', header, arrays)
+    if result.agent:  # First, so that no stored run lacks it.
+      path = agent_file(self.path(run.key))
+      storage.write(path, 'agent', {}, result.agent, compress=True)
+    storage.write(self.path(run.key), 'run', header, arrays)
     self.headers[run.key] = header
 
 

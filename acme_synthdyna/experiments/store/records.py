@@ -10,13 +10,14 @@ EVALUATION_ARRAYS = 'evaluation_steps', 'evaluation_seconds', 'evaluation'
 
 
 class Result(NamedTuple):
-  """A finished run's `Curve`, and the wall time that it took."""
+  """A finished run's `Curve`, the wall time that it took, and its agent."""
 
   episode_length: np.ndarray
   score: np.ndarray
   endless: bool
   seconds: float
   evaluations: np.ndarray
+  agent: dict[str, np.ndarray] | None = None
 
   def stored(
     self, run: runs_lib.Run

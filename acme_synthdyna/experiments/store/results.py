@@ -11,6 +11,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.agents import registry as agent_registry
 from acme_synthdyna.environments import registry as task_registry
+from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.experiments.store import records
 
@@ -28,6 +29,7 @@ def load_results(*directories: storage.Path) -> pd.DataFrame:
 
   Where folders disagree on a task's setup, an agent's settings or the code of
   either, the folder is added to its name, so that unlike runs are never pooled.
+  Where a task's runs differ in their features, those join the agents' names.
 
   Args:
     *directories: folders that `run`, `sweep` or `reproduce` wrote.
@@ -36,17 +38,30 @@ def load_results(*directories: storage.Path) -> pd.DataFrame:
     The rows, which also have `seconds` and the run's `path`.
   """
   frame = pd.concat(map(_load_folder, directories), ignore_index=True)
-  for name, keys, detail in (
-    ('env', ['env'], 'setup'),
-    ('agent', ['env', 'agent'], 'claim'),
-  ):
-    differs = frame.groupby(keys)[detail].transform('nunique') > 1
-    folder = frame.groupby([*keys, detail])['folder'].transform('first')
-    frame.loc[differs, name] += ' (' + folder[differs] + ')'
+  _tell_apart(frame, 'env', ['env'], 'setup')
+  differs = frame.groupby('env')['features'].transform('nunique') > 1
+  frame.loc[differs, 'agent'] += ', ' + frame['features'][differs]
+  _tell_apart(frame, 'agent', ['env', 'agent'], 'claim')
   frame = frame.drop_duplicates(['env', 'agent', 'phase', 'settings', 'seed'])
   frame = folders.with_stuck_runs(frame)
-  internal = ['format', 'format_version', 'setup', 'claim', 'folder']
+  internal = [
+    'format',
+    'format_version',
+    'setup',
+    'claim',
+    'folder',
+    'features',
+  ]
   return frame.drop(columns=internal).reset_index(drop=True)
+
+
+def _tell_apart(
+  frame: pd.DataFrame, name: str, keys: list[str], detail: str
+) -> None:
+  """Adds the folder to a name, where equal keys differ in a detail."""
+  differs = frame.groupby(keys)[detail].transform('nunique') > 1
+  folder = frame.groupby([*keys, detail])['folder'].transform('first')
+  frame.loc[differs, name] += ' (' + folder[differs] + ')'
 
 
 def _load_folder(directory: storage.Path) -> pd.DataFrame:
@@ -62,11 +77,8 @@ def _load_folder(directory: storage.Path) -> pd.DataFrame:
   tasks = [manifest['tasks'][env] for env in frame['env']]
   return frame.assign(
     folder=str(directory),
-    # The two runners give the same numbers, so their results may be pooled.
-    setup=[
-      json.dumps([task['setup'] | {'runner': None}, task.get('code', {})])
-      for task in tasks
-    ],
+    setup=list(map(_setup, tasks)),
+    features=[_features(task['setup']) for task in tasks],
     claim=[
       _claim(directory, env, task, agent)
       for env, task, agent in zip(
@@ -76,10 +88,26 @@ def _load_folder(directory: storage.Path) -> pd.DataFrame:
   )
 
 
+def _setup(task: dict) -> str:
+  """All that two folders must agree on for their runs to be compared."""
+  # The two runners give the same numbers, so their results may be pooled.
+  free, code = ['runner'], task.get('code', {})
+  if task['setup']['metric'] not in metrics.OF_FEATURES:
+    free += ['features', 'bounds']
+    code = task.get('code_without_features', code)
+  setup = {k: v for k, v in task['setup'].items() if v and k not in free}
+  return json.dumps([setup, code])
+
+
+def _features(setup: dict) -> str:
+  given = filter(None, map(setup.get, ['features', 'bounds']))
+  return ' within '.join(given) or 'default features'
+
+
 def _claim(directory: pathlib.Path, env: str, task: dict, agent: str) -> str:
   """All that two folders must agree on for an agent's runs to be pooled."""
   claim = task['agents'][agent]
-  code = [task.get('package'), claim.get('code')]
+  code = [task.get('package'), task.get('code'), claim.get('code')]
   is_built_in = (
     env in task_registry.TASKS
     and claim['preset'] in agent_registry.AGENTS

@@ -83,6 +83,13 @@ def _is_installed(path: pathlib.Path) -> bool:
   }.isdisjoint(path.parts)
 
 
+def is_users_file(name: str, outside: pathlib.Path) -> bool:
+  """Whether a module is the user's own, and lies `outside` a folder."""
+  spec = local(name) and _find(name)
+  path = pathlib.Path(spec.origin or '').resolve() if spec else None
+  return bool(path and not path.is_relative_to(outside.resolve()))
+
+
 def local(name: str) -> Source | None:
   """A module's source, unless it is ours, installed, the script or absent."""
   if name.partition('.')[0] in ('', '__main__', acme_synthdyna.__name__):

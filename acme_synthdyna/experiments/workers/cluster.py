@@ -3,13 +3,17 @@
 import asyncio
 from concurrent import futures
 import contextlib
+import functools
+import json
 import pathlib
 import time
 from typing import Any
+import uuid
 
 from acme_synthdyna import errors
 from acme_synthdyna import plugins
 from acme_synthdyna.experiments.drivers import driving
+from acme_synthdyna.experiments.drivers import watching
 from acme_synthdyna.experiments.workers import pools
 from acme_synthdyna.experiments.workers import status
 
@@ -47,12 +51,18 @@ class Cluster(pools.Pool):
     self._executor = self._client.get_executor(pure=False)
     self._asked_at = self._told_at = time.monotonic()
     self._trouble = ''
+    self._topic = f'synthdyna-{uuid.uuid4().hex}'
+    self._client.subscribe_topic(self._topic, self._hear)
+
+  def _hear(self, event: tuple) -> None:
+    self._news.put([watching.News(*x) for x in json.loads(event[1])])
 
   def submit(
     self, group: driving.Runs, checkpoint: pathlib.Path | None
   ) -> futures.Future:
     del checkpoint  # Workers share no disk.
-    return self._executor.submit(driving.drive, group)
+    tell = functools.partial(_tell, self._topic)
+    return self._executor.submit(driving.drive, group, None, tell)
 
   def check(self) -> None:
     if self._client.status != 'running':
@@ -74,6 +84,13 @@ class Cluster(pools.Pool):
   def close(self) -> None:
     with contextlib.suppress(OSError, asyncio.TimeoutError):
       self._client.close(timeout=_ANSWER_SECONDS)
+
+
+def _tell(topic: str, news: list[watching.News]) -> bool:
+  """On a worker."""
+  worker = plugins.extra('distributed', 'dask').get_worker()
+  worker.log_event(topic, json.dumps(news))
+  return True
 
 
 def _check_certificates(security: Any, address: str) -> None:

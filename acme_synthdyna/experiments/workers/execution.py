@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent import futures
 import contextlib
+import dataclasses
 import itertools
 import sys
 
@@ -11,6 +12,7 @@ from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.experiments.store import provenance
+from acme_synthdyna.experiments.workers import audience
 from acme_synthdyna.experiments.workers import cluster
 from acme_synthdyna.experiments.workers import pools
 from acme_synthdyna.experiments.workers import scheduling
@@ -24,6 +26,7 @@ def execute(
   *,
   scheduler: str | None = None,
   progress: bool = False,
+  tensorboard: bool = False,
 ) -> None:
   """Runs and stores each run that is missing. A signal stops it cleanly.
 
@@ -32,7 +35,11 @@ def execute(
     store: an open store, in which they have been claimed.
     scheduler: the address of a Dask scheduler; this machine if absent.
     progress: whether to draw a progress bar.
+    tensorboard: whether to write event files.
   """
+  if tensorboard:
+    audience.write_stored(runs, store)
+    runs = [dataclasses.replace(run, watched=True) for run in runs]
   if progress:
     keys, kind = (
       {run.key for run in runs},
@@ -67,7 +74,8 @@ def _execute(
   title = f'{len(missing):,} {"tuning " * (runs[0].phase == "tune")}runs'
   with contextlib.ExitStack() as stack:
     bar = status.Progress(title, len(missing), progress)
-    stack.callback(bar.close)
+    followers = audience.Audience(missing, store, bar)
+    stack.callback(followers.close)
     groups, workers = scheduling.plan([*missing.values()], local=not scheduler)
     workers = min(workers, most_workers)
     if scheduler:
@@ -78,7 +86,7 @@ def _execute(
       pool = pools.Threads(workers)
     stack.callback(pool.close)
     signals = stack.enter_context(signals_lib.noted())
-    failures = _drain(iter(groups), pool, store, signals, bar)
+    failures = _drain(iter(groups), pool, store, signals, followers)
   if signals:
     # Until a run finishes, no later group starts.
     kept = _kept(runs, groups[: pool.backlog], store)
@@ -92,12 +100,12 @@ def _drain(
   pool: pools.Pool,
   store: folders.Store,
   signals: list[int],
-  bar: status.Progress,
+  followers: audience.Audience,
 ) -> list[BaseException]:
   """Feeds the pool and stores its results, until all are done or one fails."""
   running: dict[futures.Future, driving.Runs] = {}
   failures: list[BaseException] = []
-  stored, answered = 0, False
+  answered = False
   while True:
     if signals and not answered:
       status.say('Stopping...')
@@ -128,11 +136,7 @@ def _drain(
           store.add(run, result)
         if path := driving.checkpoint_path(store.directory, group):
           path.unlink(missing_ok=True)
-        stored += len(group)
-    under_way = sum(
-      pool.shares.get(id(p), 0) * len(p) for p in running.values()
-    )
-    bar.show(stored + under_way)
+    followers.hear(pool.news())
 
 
 def _kept(

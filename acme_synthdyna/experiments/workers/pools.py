@@ -1,5 +1,6 @@
 """This machine's workers: threads, or processes."""
 
+from collections.abc import Iterator
 from concurrent import futures
 import ctypes
 import os
@@ -13,10 +14,12 @@ import jax
 import loky
 
 from acme_synthdyna.experiments.drivers import driving
+from acme_synthdyna.experiments.drivers import watching
 from acme_synthdyna.runtime import signals
 
 # How long a run has to reach a point at which it can checkpoint.
 _GRACE_SECONDS, _GPU_GRACE_SECONDS = 5, 30
+_FOREIGN_GRACE_SECONDS = 2  # Someone else's environment may hang.
 
 
 class Pool:
@@ -24,12 +27,11 @@ class Pool:
 
   Attributes:
     backlog: how many groups to keep submitted.
-    shares: the share that is done of each group, by its `id`, where known.
   """
 
   def __init__(self, backlog: int):
     self.backlog = backlog
-    self.shares: dict[int, float] = {}
+    self._news: Any = queue.SimpleQueue()
 
   def submit(
     self, group: driving.Runs, checkpoint: pathlib.Path | None
@@ -39,6 +41,11 @@ class Pool:
   def stop(self, running: list[futures.Future]) -> list[futures.Future]:
     """Returns the futures that are still worth waiting for."""
     return [future for future in running if future.done()]
+
+  def news(self) -> Iterator[watching.News]:
+    """What the runs have said since the last call."""
+    while not self._news.empty():
+      yield from self._news.get()
 
   def check(self) -> None:
     """Raises if no more results can come."""
@@ -74,13 +81,15 @@ class Threads(Pool):
   ) -> futures.Future:
     future: futures.Future = futures.Future()
 
-    def carry_on(share: float) -> bool:
-      self.shares[id(group)] = share
+    def carry_on(news: list[watching.News]) -> bool:
+      self._news.put(news)
       if self._deadline is None:
         return True
       self._saving.add(future)
       return False
 
+    if driving.needs(group[0]).is_foreign:
+      self._grace = _FOREIGN_GRACE_SECONDS
     if checkpoint:
       self._can_save.add(future)
       future.add_done_callback(self._can_save.discard)
@@ -125,14 +134,34 @@ class Processes(Pool):
 
   def __init__(self, workers: int):
     super().__init__(workers)
+    context = loky.backend.get_context()
+    self._news, self._stopping = context.SimpleQueue(), context.Event()
+    self._deadline: float | None = None
     self._executor = loky.ProcessPoolExecutor(
-      workers, initializer=signals.follow_parent, initargs=(os.getpid(),)
+      workers,
+      initializer=signals.follow_parent,
+      initargs=(os.getpid(), self._news, self._stopping),
     )
 
   def submit(
     self, group: driving.Runs, checkpoint: pathlib.Path | None
   ) -> futures.Future:
-    return self._executor.submit(driving.drive, group, checkpoint)
+    return self._executor.submit(driving.drive, group, checkpoint, _carry_on)
+
+  def stop(self, running: list[futures.Future]) -> list[futures.Future]:
+    if self._deadline is None:
+      self._deadline = time.monotonic() + _FOREIGN_GRACE_SECONDS
+      self._stopping.set()
+    return (
+      running if time.monotonic() < self._deadline else super().stop(running)
+    )
 
   def close(self) -> None:
     self._executor.shutdown(kill_workers=True)
+
+
+def _carry_on(news: list[watching.News]) -> bool:
+  """In a worker process."""
+  outbox, stopping = signals.inherited
+  outbox.put(news)
+  return not stopping.is_set()

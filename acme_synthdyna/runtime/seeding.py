@@ -1,6 +1,6 @@
 """Makes someone else's environment repeat, however it gets its randomness."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 import contextlib
 import random
 import threading
@@ -9,28 +9,25 @@ from unittest import mock
 
 import numpy as np
 
-from acme_synthdyna.experiments import runs
-from acme_synthdyna.experiments.store import provenance
-
 # The generators belong to the process, so its threads must take turns.
 _TURN = threading.RLock()
 
 
 @contextlib.contextmanager
-def for_run(run: runs.Run) -> Iterator[None]:
-  """Seeds the generators that a run can reach, and then puts them back.
+def seeded(seed: int, generators: Iterable[Any] = ()) -> Iterator[None]:
+  """Seeds some generators, and then puts them back.
 
-  Those are NumPy's and Python's global ones, any in the user's modules, and any
-  that is made without a seed meanwhile.
+  Those are NumPy's and Python's global ones, the ones given, and any that is
+  made without a seed meanwhile.
 
   Args:
-    run: the run.
+    seed: decides them all.
+    generators: NumPy's or Python's.
 
   Yields:
     Nothing.
   """
-  source, plain_seed = random.Random(run.seed), random.Random.seed
-  generators = provenance.generators([*run.setup.roots(), *run.entry.roots()])
+  source, plain_seed = random.Random(seed), random.Random.seed
 
   def seed_from_source(self: Any, a: Any = None, version: int = 2) -> None:
     plain_seed(self, source.getrandbits(128) if a is None else a, version)
