@@ -7,6 +7,7 @@ with, and a film of a greedy episode if the task can render. For prediction on a
 built-in finite task, it also compares each model with the true one.
 """
 
+import os
 import pathlib
 import sys
 
@@ -29,6 +30,8 @@ _OUTPUT_DIR = flags.DEFINE_string(
 def main(*directories: str) -> None:
   if len(directories) != 1:
     raise errors.InputError('Name one folder of results. See --help.')
+  for device in 'VIDEO', 'AUDIO':  # A film needs no screen or sound.
+    os.environ.setdefault(f'SDL_{device}DRIVER', 'dummy')
   from acme_synthdyna.analysis import inspection
 
   output_dir = _OUTPUT_DIR.value or pathlib.Path(directories[0], 'inspect')

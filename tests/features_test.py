@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from acme_synthdyna import errors
+from acme_synthdyna import experiments
 from acme_synthdyna import features
 
 
@@ -82,3 +83,35 @@ def test_haiku_encoder_uses_the_given_parameters():
   assert features.Checked(spec, encoder)(np.float32([10, 100])).tolist() == [
     213
   ]
+
+
+def test_hashed_tiles_keep_near_points_near():
+  tiles = features.tile_coding([0] * 12, [1] * 12, tilings=8)
+  here, near, far = (tiles(np.full(12, x)) for x in (0.5, 0.501, 0.9))
+  assert len(here) == 2**16 and here.sum() == far.sum() == 8
+  assert here @ near >= 6 and here @ far == 0
+
+
+def test_the_fourier_basis():
+  found = features.fourier([0, 0], [2, 4], order=1)([1, 4])
+  np.testing.assert_allclose(found, [1, 0, -1, 0], atol=1e-12)
+  assert len(features.fourier([0] * 8, [1] * 8)(np.zeros(8))) == 1 + 24 + 252
+
+
+def test_random_features_approach_a_gaussian():
+  encode = features.random_fourier([0], [10], 20_000, width=0.1)
+  assert encode(3) @ encode(4) == pytest.approx(np.exp(-0.5), abs=0.03)
+
+
+def test_bounds_come_from_a_flag_or_from_experience():
+  def tiles(**keywords):
+    setup = experiments.Setup(
+      'gymnasium:CartPole-v1', features='tiles:1x9', **keywords
+    )
+    return lambda speed: setup.load().features([0, speed, 0, 0]).argmax()
+
+  assert tiles()(-1) < tiles()(0) < tiles()(1) < tiles()(5) == tiles()(50)
+  assert tiles(bounds='-80:80')(5) < tiles(bounds='-80:80')(50)
+  with pytest.raises(errors.InputError, match='one LOW:HIGH, or 4'):
+    tiles(bounds='0:1,0:1')(0)
+  np.testing.assert_allclose(features.bounds_of([[0], [10]]), [[-1], [11]])

@@ -8,7 +8,9 @@ from acme_synthdyna import environments
 from acme_synthdyna import errors
 from acme_synthdyna import experiments
 from acme_synthdyna.agents import presets
+from acme_synthdyna.agents import synthdyna
 from acme_synthdyna.agents import td
+from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.planning import acting
 from examples import own_step_rule
 from examples import own_value_function
@@ -141,3 +143,33 @@ def test_random_earns_the_uniform_policys_value(tmp_path):
   setup = experiments.Setup('random_walk', episodes=2_000)
   runs = experiments.run('random', setup, tmp_path, seeds=[0])
   assert runs['overall'].item() == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_parts_keywords_are_settings(tmp_path):
+  def scaled(rehearsal, start, steps, gain=1.0, window=3):
+    return gain * losses.one_step(rehearsal, start, steps)
+
+  preset = presets.Preset(synthdyna.SynthDyna, parts={'meta_loss': scaled})
+  config = preset.config_type(gain=0, meta_loss_window=4, window=2)
+  own, parts = preset.configured(config)
+  assert type(own) is synthdyna.SynthDynaConfig and own.window == 2
+  assert dict(parts['meta_loss'].values) == {'gain': 0, 'window': 4}
+  assert parts == preset.configured(config)[1]
+  with pytest.raises(errors.InputError, match='gain must be a number'):
+    preset.config_type(gain='high')
+
+
+def test_a_mistyped_keyword_names_the_class_and_its_keywords():
+  env = support.Loop()
+  with pytest.raises(
+    TypeError, match=r"^ReplayDynaQ .* 'search'.*search_control"
+  ):
+    support.make('replay_dyna_q', env, search=None)
+  with pytest.raises(errors.InputError, match='Settings go in a TDConfig'):
+    support.make('td', env, step_size=0.1)
+  with pytest.raises(
+    errors.InputError, match=r"^TDConfig .* 'step'.*step_size"
+  ):
+    support.make('td', env, {'step': 0.1})
+  with pytest.raises(errors.InputError, match=r"^Setup .* 'step'.*steps"):
+    experiments.Setup(step=3)

@@ -57,7 +57,7 @@ def verdicts(runs: pd.DataFrame) -> list[str]:
     test = statistics.compare(scores, floor, pair=False)
     if test['difference'] <= 0:
       said.append(f'{agent} is no better than random actions.')
-    elif test['p'] > 0.05:
+    elif test['p'] > 0.05 and scores.min() <= floor.max():
       said.append(
         f'{agent} may be no better than random actions (p = {test["p"]:.2f}).'
       )

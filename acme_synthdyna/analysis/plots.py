@@ -16,7 +16,7 @@ from acme_synthdyna.analysis import statistics
 # A figure, and its tables by name.
 Drawn = tuple[figure_lib.Figure, dict[str, pd.DataFrame]]
 
-_BINS = 200
+_BINS = 50, 200  # The fewest by default, and the most.
 
 
 def band(
@@ -49,7 +49,7 @@ def curves(
   *,
   x: str | None = None,
   last: int | None = None,
-  bins: int = _BINS,
+  bins: int | None = None,
 ) -> None:
   """Learning curves. One ends in a cross where the first of its runs diverges.
 
@@ -59,11 +59,12 @@ def curves(
     styles: from `line_styles`.
     x: 'episodes', 'steps' or 'seconds'; by default episodes, if all runs agree.
     last: shows only this many of the last episodes or steps.
-    bins: the most points on a curve.
+    bins: the most points on a curve; by default, one for every 20 episodes.
   """
   finished = runs[runs['status'] == 'ok']
   x = x or ('episodes' if finished['episodes'].nunique() == 1 else 'steps')
   field = 'steps' if x == 'seconds' else x
+  bins = bins or int(np.clip(runs['episodes'].max() // 20, *_BINS))
   means = []
   for agent, group in runs.groupby('agent', sort=False):
     end = int(group[field].min())

@@ -17,7 +17,9 @@ _LEFT_OUT = (
   'acme_dqn',
   'contextual_untrained',
   'contextual_no_context',
+  'contextual_no_rehearsal',
   'contextual_one_step',
+  'sb3_dqn',
 )
 AGENTS = tuple(name for name in registry.AGENTS if name not in _LEFT_OUT)
 HALLWAY_FEATURES, HALLWAY_STEPS = 15, 75_000

@@ -28,7 +28,8 @@ class Calls(NamedTuple):
       and a reply. A request joins a count, features to ask about, and rows of
       which that many are transitions. A reply joins rows of Steps, the value,
       in control the action values and both policies, and `diverged`.
-    plan: maps a carry, which it consumes, and a range of draws to the next.
+    plan: maps a carry, which it consumes, to one after more planning. It takes
+      the first draw, and the rounds to take now, those left and their total.
     imagine: maps a carry and a draw's number to what it would plan with.
   """
 
@@ -97,15 +98,21 @@ def build(
       loop.draw_noise(state.seed, stream, number, 1, key.update_noise), 0
     )
 
-  def plan(carry: rows_lib.Packed, *ends: jax.Array) -> rows_lib.Packed:
+  def plan(
+    carry: rows_lib.Packed,
+    first: jax.Array,
+    count: jax.Array,
+    left: jax.Array,
+    total: jax.Array,
+  ) -> rows_lib.Packed:
     settings, state = packer.unpack(carry)
     algorithm = key.with_traced(settings)
-    state = jax.lax.fori_loop(
-      ends[0],
-      ends[1],
-      lambda i, x: algorithm.plan(x, further_noise(x, i)),
-      state,
-    )
+
+    def one(index: jax.Array, state: loop.State) -> loop.State:
+      noise = further_noise(state, first + index)
+      return algorithm.plan_further(state, noise, (left - index) / total)
+
+    state = jax.lax.fori_loop(0, count, one, state)
     diverged = state.diverged | ~loop.is_bounded(
       algorithm, state, jnp.zeros(())
     )

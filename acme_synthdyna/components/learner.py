@@ -171,7 +171,9 @@ class Learner(acme.Learner):
         count = min(rounds - done, _PLANNING_ROUNDS)
         with signals.postponed():
           self._carry = jax.block_until_ready(
-            self._compiled.plan(self._carry, first, first + count)
+            self._compiled.plan(
+              self._carry, first, count, rounds - done, rounds
+            )
           )
           self.planned += count
       self._read(self._no_features)  # It may have diverged.

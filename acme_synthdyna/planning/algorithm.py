@@ -233,6 +233,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
       'Only replay and Gradient Dyna can plan without new steps.'
     )
 
+  def plan_further(self, state: State, noise: Noise, left: jax.Array) -> State:
+    """`plan`, as one of many rounds, of which the share `left` is to come."""
+    del left
+    return self.plan(state, noise)
+
   def imagine(self, state: State, noise: Noise) -> types.Transition | None:
     """A batch of what the model would plan with now; None without a model."""
     del state, noise

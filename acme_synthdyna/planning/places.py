@@ -1,11 +1,12 @@
 """Finds what is stored for a place, which is a state's exact features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from acme_synthdyna import types
+from acme_synthdyna.runtime import xla
 
 
 def key(features: types.Array, action: types.Scalar = 0) -> jax.Array:
@@ -54,6 +55,11 @@ class Index(NamedTuple):
     is_new = found < 0
     slot = jnp.where(is_new, self.added % len(self.keys), found)
     return Index(put(self.keys, slot, key), self.added + is_new), slot, is_new
+
+
+def take(tables: Any, slot: jax.Array) -> Any:
+  """A row of each table. Read so, rows can be `put` back without a copy."""
+  return xla.read_now(lambda at: [x[at] for x in tables], slot)
 
 
 def put(rows: jax.Array, slot: jax.Array, row: types.Scalar) -> jax.Array:

@@ -86,6 +86,27 @@ def fused(function: Callable[..., Any], carry: Any, *inputs: Any) -> Any:
   return jax.lax.optimization_barrier((result, read))[0]
 
 
+def read_now(read: Callable[[Any], Any], index: Any) -> Any:
+  """`read(index)`, for tables that are about to change.
+
+  XLA may otherwise put off a read until after the change, and so copy the whole
+  table at every step. It cannot see into a loop, even one of a single turn.
+
+  Args:
+    read: maps indices to what the tables hold there.
+    index: a whole number from -1, or an array of them.
+
+  Returns:
+    Its result.
+  """
+  if not _is_cpu_since(0, 6):
+    return read(index)
+  shapes = jax.eval_shape(read, index)
+  blank = jax.tree_util.tree_map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
+  turns = jnp.int32(jnp.ravel(index)[0] >= -1)
+  return jax.lax.fori_loop(0, turns, lambda i, _: read(index + i), blank)
+
+
 @functools.cache
 def prompt_device() -> Any:
   """A CPU device that computes in the caller's thread; or None, the default.

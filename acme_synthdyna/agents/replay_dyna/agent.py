@@ -89,10 +89,12 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
     state = state._replace(weights=self.td(state.weights, real, step))
     return self._replay(state, step, noise), ()
 
-  def plan(
-    self, state: algorithm.State, noise: algorithm.Noise
+  def plan_further(
+    self, state: algorithm.State, noise: algorithm.Noise, left: jax.Array
   ) -> algorithm.State:
-    step = self.rule.step(state.step_rule, state.scale)
+    usual = self.rule.step(state.step_rule, state.scale)
+    # An automatic step falls to 0, so that the last samples add no noise.
+    step = step_rules.given_or(self.config.step_size, lambda x: left * usual(x))
     return state._replace(weights=self._replay(state, step, noise))
 
   def _replay(

@@ -78,21 +78,22 @@ class LocalMemory:
     slots, slot, is_new = state.slots.add(
       places.key(real.features, real.action)
     )
-    visits = 1 + ~is_new * state.tallies[slot, 0]
-    rivals = ~is_new * (state.estimates[slot] + state.offsets[slot])
+    held, keys, estimate, offsets, tally = places.take(state[1:-1], slot)
+    visits = 1 + ~is_new * tally[0]
+    rivals = ~is_new * (estimate[None] + offsets)
 
     row = jnp.append(jnp.float32(real.discount), real.next_features)
-    key, keys = places.key(row), state.keys[slot]
+    key = places.key(row)
     # A new outcome takes the place, and the chance, of the least likely.
-    chances = ~is_new * state.estimates[slot, 1:]
+    chances = ~is_new * estimate[1:]
     is_seen = jnp.arange(self._kept) == jnp.argmin(
       jnp.where(keys == key, -1, chances)
     )
     seen = jnp.append(jnp.float32(real.reward), is_seen)
-    rows = jnp.where(is_seen[:, None], row, state.rows[slot])
+    rows = jnp.where(is_seen[:, None], row[None], held)
 
     worths = self._worths(rows, value)
-    surprises = (visits > 1) * ((seen - rivals) * worths).sum(1)
+    surprises = (visits > 1) * products.dot(seen[None] - rivals, worths)
     is_faster = products.dot(state.judge.shares, _RATES) < _RATES
     judge, pulls = mixture.judge(
       state.judge,
@@ -102,7 +103,7 @@ class LocalMemory:
       jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1),
       _CAUTION,
     )
-    rivals += jnp.maximum(_RATES, 1 / visits)[:, None] * (seen - rivals)
+    rivals += jnp.maximum(_RATES, 1 / visits)[:, None] * (seen[None] - rivals)
     estimate, offsets = mixture.blend(rivals, judge.shares, pulls)
     return Outcomes(
       slots,

@@ -9,7 +9,7 @@ _GRID: dict[str, list] = {
 }
 _ABLATION_GRID: dict[str, list] = {
   'step_size': [None, 0.1, 0.3, 0.6],
-  'learning_rate': [3e-3, 1e-2, 3e-2],
+  'learning_rate': [1e-3, 3e-3, 1e-2],
 }
 # Otherwise an ablation that did harm would just be set aside.
 _ALWAYS_PLANS = {'planning_step_size': 0.5}
@@ -38,13 +38,13 @@ NO_CONTEXT = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation: the generator sees nothing',
   settings=_ALWAYS_PLANS | {'context': False},
-  grid=_ABLATION_GRID,
+  grid=_ABLATION_GRID | {'step_size': [None, 0.1, 0.3, 0.6, 0.8, 1.0]},
 )
 NO_REHEARSAL = presets.Preset(
   synthdyna.ContextualSynthDyna,
   'An ablation: no changes are rehearsed',
   settings=_ALWAYS_PLANS | {'mismatch': 0},
-  grid=_ABLATION_GRID | {'learning_rate': [1e-3, 3e-3, 1e-2]},
+  grid=_ABLATION_GRID,
 )
 ONE_STEP = presets.Preset(
   synthdyna.ContextualSynthDyna,

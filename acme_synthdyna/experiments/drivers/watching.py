@@ -8,7 +8,7 @@ import numpy as np
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import curves
 
-_POINTS = 1_000  # On a watched curve, over a whole run.
+_POINTS = 300  # On a watched curve, over a whole run.
 
 # A name, a step and a value.
 Point = tuple[str, int, float]
