@@ -1,11 +1,14 @@
 """Times the compiled runner and Acme's loop beside the plain JAX way.
 
   synthdyna benchmark --agent=synthdyna --runs=30 --features=15
+  synthdyna benchmark --part=tiles
 
-The baselines run the same algorithm as `jit(vmap(scan))`, and as one jitted
-call a step. With no flags it covers every agent and size, which is slow.
+By default it times our agents on the hallway, beside the same algorithms under
+`jit(vmap(scan))` and as one jitted call a step. With no flags that covers every
+agent and size, which is slow.
 """
 
+import os
 import sys
 
 from absl import flags
@@ -16,8 +19,10 @@ from acme_synthdyna.launchers import common
 _PART = flags.DEFINE_enum(
   'part',
   'drivers',
-  ['drivers', 'scaling', 'reproduce'],
-  'drivers; scaling with steps, runs and capacity; or reproduce, from cold.',
+  ['drivers', 'tiles', 'networks', 'control', 'scaling', 'reproduce'],
+  "drivers; tiles, networks on gymnax, or control in Acme's loop, each beside "
+  'hand-written JAX; scaling with steps, runs and capacity; or reproduce, from '
+  'cold.',
 )
 _AGENT = flags.DEFINE_list(
   'agent',
@@ -42,6 +47,9 @@ _FLAGS_OF = {
   'drivers': ['agent', 'runs', 'features', 'steps', 'loop', 'set'],
   'scaling': ['agent'],
   'reproduce': [],
+  'tiles': ['steps'],
+  'networks': ['steps'],
+  'control': [],
 }
 
 
@@ -56,6 +64,7 @@ def main() -> None:
   for name in _FLAGS_OF['drivers']:
     if flags.FLAGS[name].present and name not in _FLAGS_OF[part]:
       raise errors.InputError(f'--part={part} takes no --{name}.')
+  os.environ['JAX_ENABLE_COMPILATION_CACHE'] = 'false'  # It times compiling.
   import pathlib
 
   import pandas as pd
@@ -67,6 +76,11 @@ def main() -> None:
   agents = _AGENT.value or benchmarks.AGENTS
   if part == 'reproduce':
     timed = benchmarks.time_reproduce()
+  elif part == 'control':
+    timed = benchmarks.time_control()
+  elif part in ('tiles', 'networks'):
+    given = {'steps': _STEPS.value} if _STEPS.value else {}
+    timed = getattr(benchmarks, f'time_{part}')(**given)
   elif part == 'scaling':
     timed = benchmarks.time_scaling(agents)
   else:

@@ -15,6 +15,7 @@ from absl import flags
 from absl import logging
 
 from acme_synthdyna import errors
+from acme_synthdyna.runtime import cache
 from acme_synthdyna.runtime import signals
 
 _TRACEBACK = flags.DEFINE_bool('traceback', False, 'Show where an error arose.')
@@ -45,6 +46,7 @@ def launch(main: Callable[..., None], *, takes_arguments: bool = False) -> None:
     os.environ.setdefault('TF_CPP_MIN_LOG_LEVEL', '3')
     if not any(name in os.environ for name in _MEMORY_FRACTIONS):
       os.environ[_MEMORY_FRACTIONS[0]] = '0.9'
+    cache.enable()
     sys.unraisablehook = _hear_lost_ctrl_c
     sys.path.append(os.getcwd())  # For `module:name`, as `python -m` allows.
     try:

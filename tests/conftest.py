@@ -1,7 +1,15 @@
+import os
+import pathlib
+
 import hypothesis
 import pytest
 
-from acme_synthdyna import experiments
+# Many tests, in many processes, compile the same programs.
+_CACHE = pathlib.Path(__file__).parents[1] / '.pytest_cache' / 'jax'
+os.environ.setdefault(
+  'JAX_COMPILATION_CACHE_DIR', os.environ.get('TEST_TMPDIR', str(_CACHE))
+)
+os.environ.setdefault('JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS', '0.02')
 
 hypothesis.settings.register_profile(
   'seeded', derandomize=True, deadline=None, database=None, max_examples=8
@@ -17,4 +25,6 @@ def _own_home(monkeypatch, tmp_path):
 
 @pytest.fixture
 def short_hallway():
+  from acme_synthdyna import experiments  # JAX must see the settings above.
+
   return experiments.Setup('hallway', episodes=400)

@@ -18,6 +18,7 @@ from acme_synthdyna import types
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.features import defaults
+from acme_synthdyna.features import sparse
 
 _STEPS, _IMAGINED, _WIDEST = 1_000, 20, 120
 
@@ -154,6 +155,12 @@ def _imagined(agent: Any) -> tuple[np.ndarray, int] | None:
     batch = agent.learner.imagine(len(batches))
     if batch is None or not len(batch.reward):
       return None
+    if (algorithm := agent.learner.algorithm).is_sparse:
+      size = algorithm.value_function.size
+      batch = batch._replace(
+        features=sparse.dense(batch.features, size),
+        next_features=sparse.dense(batch.next_features, size),
+      )
     batches.append(batch)
   now, reward, discount, later = (
     np.concatenate([x[field] for x in batches])[:_IMAGINED]

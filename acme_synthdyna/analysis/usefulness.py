@@ -24,6 +24,7 @@ from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.store import folders
+from acme_synthdyna.features import sparse
 
 # Episodes after the last switch at which the values are drawn.
 _MOMENTS = 0, 2, 5, 10, 20, 50
@@ -41,13 +42,14 @@ class _Seen(NamedTuple):
 
 
 def can_repeat(row: pd.Series, setup: runs_lib.Setup) -> bool:
-  """Whether a run is of a built-in predictor, on a built-in finite task."""
+  """Whether a run is of a built-in predictor, on a small built-in task."""
   return (
     row['metric'] != 'return'
     and row['preset'] in agent_registry.AGENTS
     and setup.env in task_registry.TASKS
     and setup.is_standard
     and setup.load().is_finite
+    and not sparse.of(setup.load().spec.observations, setup.load().features)
   )
 
 

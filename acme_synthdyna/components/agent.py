@@ -54,6 +54,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
     counter: counting.Counter | None = None,
     true_value: Callable[[Any], float] | None = None,
     example_observation: Any = None,
+    sparse: bool = True,
     **parts: Any,
   ):
     """Builds the agent.
@@ -74,6 +75,8 @@ class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
         `value_error` in place of `return_error`. The learner never sees it.
       example_observation: is given to `features` once, to find their number.
         By default it is Gymnasium's first, or else is made from `spec`.
+      sparse: whether tile coding and large discrete observations cost time only
+        for their active features.
       **parts: replacements for the algorithm's parts, such as its model.
     """
     self.check_keywords(parts)
@@ -85,6 +88,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
       network=network,
       policy=policy,
       target_policy=target_policy,
+      sparse=sparse,
       **parts,
     )
     self._wiring = wiring.Wiring(

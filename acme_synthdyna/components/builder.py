@@ -68,7 +68,7 @@ class Builder(builders.ActorLearnerBuilder):
     self._keywords = keywords
 
   def _wiring(self, spec: Spec, network: Callable | None) -> wiring.Wiring:
-    keywords = self._keywords | ({'network': network} if network else {})
+    keywords: Any = self._keywords | ({'network': network} if network else {})
     return wiring.Wiring(
       self._algorithm_type,
       spec,

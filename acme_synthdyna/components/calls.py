@@ -55,7 +55,8 @@ def build(
     return packer.pack((settings, loop.init(key.with_traced(settings), *start)))
 
   def field(carry: rows_lib.Packed, name: str) -> types.Tree:
-    return getattr(packer.unpack(carry)[1], name)
+    state = packer.unpack(carry)[1]
+    return key.shown_weights(state) if name == 'weights' else state.model
 
   def values(
     carry: rows_lib.Packed, features: jax.Array, per_action: bool

@@ -104,6 +104,7 @@ class Checkpointed(acme.Saveable):
       'agent': type(self).__name__,
       'settings': dataclasses.asdict(self.config),
       'flat_categories': self._flat_categories,
+      'sparse': self._functions['sparse'],
     }
     state = {'agent': self.save()}
     if environment is not None:
@@ -142,6 +143,7 @@ class Checkpointed(acme.Saveable):
       cls.config_type, migration.settings(header, cls.config_type)
     )
     keywords.setdefault('config', config)
+    keywords.setdefault('sparse', header['sparse'])
     keywords.setdefault('seed', 0)  # The saved one replaces it.
     build: Any = cls
     agent = build(spec, **keywords)

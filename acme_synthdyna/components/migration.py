@@ -19,7 +19,7 @@ from acme_synthdyna.planning import settling
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
   """Changes what `storage.read` returned, in place."""
   if header['format_version'] == 1:
-    header['flat_categories'] = True
+    header.update(flat_categories=True, sparse=False)
     arrays['agent/witness'] = np.array('')
     pending = arrays['agent/next_true_value'], arrays['agent/log/true_values']
     if not np.isnan(pending[0]):

@@ -1,6 +1,7 @@
 """Checks an agent's inputs once, and makes its actors, adders and learners."""
 
 from collections.abc import Callable, Collection
+import dataclasses
 import math
 from typing import Any
 
@@ -15,9 +16,11 @@ from acme_synthdyna import types
 from acme_synthdyna.components import actor
 from acme_synthdyna.components import witness as witness_lib
 from acme_synthdyna.features import defaults
+from acme_synthdyna.features import sparse as sparse_features
 from acme_synthdyna.networks import choosing
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import sparse as sparse_lib
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.runtime import streams
 
@@ -29,7 +32,8 @@ class Wiring:
     algorithm: the algorithm.
     split: its `split()`, which an experiment needs for every run.
     features: the checked feature function. With a network and no features of
-      the user's, it gives the observation's own numbers.
+      the user's, it gives the observation's own numbers. If the algorithm is
+      sparse, it gives the numbers of the active features.
     has_network: whether there is a torso.
     scores_returns: whether the returns observed are those that it predicts.
   """
@@ -45,6 +49,7 @@ class Wiring:
     target_policy: policies.Policy | None = None,
     example_observation: Any = None,
     initial_weights: Any = None,
+    sparse: bool = True,
     **parts: Any,
   ):
     if not isinstance(spec, acme.specs.EnvironmentSpec):
@@ -81,13 +86,12 @@ class Wiring:
         algorithm_type, config, problem, inputs, **parts
       )
     else:
-      is_table = (
-        features is None
-        and set(parts) <= {'acting', 'revision'}
-        and defaults.is_one_state(seen)
-      )
+      is_plain = set(parts) <= {'acting', 'revision'}
+      is_table = is_plain and features is None and defaults.is_one_state(seen)
       config = choosing.linear_config(config, is_table * math.prod(problem))
       self.algorithm = algorithm_type.build(config, problem, **parts)
+      if sparse and is_plain and (few := sparse_features.of(seen, features)):
+        self._use_sparse(few, parts)
     self.split = self.algorithm.split()
 
     _check_parts(self.algorithm, parts)
@@ -109,6 +113,21 @@ class Wiring:
     self._target = target_policy and policies.checked(
       target_policy, problem.num_actions, 'target_policy'
     )
+
+  def _use_sparse(self, few: sparse_features.Sparse, parts: dict) -> None:
+    dense = self.algorithm = dataclasses.replace(
+      self.algorithm, active=few.active
+    )
+    if build := dense.on_sparse():
+      self.features = features_lib.Checked(
+        self._spec.observations, few.on_host, self.features.example
+      )
+      self.algorithm = build(
+        dense.config,
+        dense.problem._replace(num_features=few.active),
+        value_function=sparse_lib.SparseLinear(few.size, dense.num_outputs),
+        **parts,
+      )
 
   def make_witness(self) -> witness_lib.Witness:
     """What lets a checkpoint notice other features, policies or parts."""

@@ -22,6 +22,7 @@ from acme_synthdyna.environments import exact
 from acme_synthdyna.planning import loop
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.runtime import products
+from acme_synthdyna.runtime import xla
 
 # A task with no tables has its LSTD system estimated from a sample of its own.
 _SAMPLE_STEPS, _SAMPLE_SEED = 100_000, 2**32 - 1
@@ -44,12 +45,15 @@ class Metric(NamedTuple):
     is_mean: whether the total is divided by the episode's length.
     probe: measures the learner, where the terms need that.
     needs_whole_episodes: whether `terms` takes Episodes instead, on the host.
+    running_terms: gives such terms under `jit`, from Steps and two numbers that
+      it carries over from the steps before.
   """
 
   terms: Callable[[Any], types.Array]
   is_mean: bool = False
   probe: loop.Probe | None = None
   needs_whole_episodes: bool = False
+  running_terms: Callable[[loop.Steps, jax.Array], tuple] | None = None
 
   def score(self, episodes: scoring.Episodes) -> np.ndarray:
     """Each episode's score, on the host."""
@@ -62,6 +66,40 @@ class Metric(NamedTuple):
 
 def _squared_error(steps: loop.Steps) -> types.Array:
   return (steps.prediction - steps.facts.true_value) ** 2
+
+
+def _running_return_errors(steps: loop.Steps, carried: jax.Array) -> tuple:
+  """Terms that add up to an episode's squared errors, and what each carries on.
+
+  A prediction's error against its return is the discounted sum of the TD errors
+  since. So it is enough to know the sum of those errors so far, weighted by
+  their discounts, and the sum of the discounts' squares.
+
+  Args:
+    steps: a block.
+    carried: [2] those two sums.
+
+  Returns:
+    [n] terms, and [n, 2] the sums after each step.
+  """
+  errors = steps.reward + steps.discount * steps.next_prediction
+  errors -= steps.prediction
+
+  def add(sums: jax.Array, step: jax.Array) -> tuple:
+    (total, squares), (error, onward) = sums, step
+    term = error * (2 * total + error * (squares + 1))
+    sums = jnp.stack(
+      [onward * (total + error * (squares + 1)), onward**2 * (squares + 1)]
+    )
+    return sums, jnp.append(term, sums)
+
+  onward = jnp.where(steps.last, 0, steps.discount)
+  rows = xla.fused(
+    lambda *x: jax.lax.scan(add, *x),
+    carried,
+    jnp.column_stack([errors, onward]),
+  )[1]
+  return rows[:, 0], rows[:, 1:]
 
 
 def _reward(steps: loop.Steps) -> types.Array:
@@ -118,9 +156,11 @@ def _residual(
   """The metric |a w - b| ** (2 * power), for [R, m, d] a and [R, m] b."""
 
   def measure(algorithm: loop.Algorithm, state: loop.State) -> jax.Array:
-    if not isinstance(algorithm.value_function, value_functions.Linear):
+    is_linear = isinstance(algorithm.value_function, value_functions.Linear)
+    if not (is_linear or algorithm.is_sparse):
       raise errors.InputError('This metric needs linear values.')
-    gap = products.dot(jnp.float32(a), state.weights) - jnp.float32(b)
+    gap = products.dot(jnp.float32(a), algorithm.shown_weights(state))
+    gap -= jnp.float32(b)
     return products.dot(gap, gap) ** power
 
   return _probed(task, measure)
@@ -137,12 +177,15 @@ def _rmse(task: environments.Task, discount: float) -> Metric:
 
 def _start_value(task: environments.Task, _: float) -> Metric:
   features = jnp.float32(task.mdp.start @ task.tables.features[:-1])
-  return _probed(
-    task,
-    lambda algorithm, state: jnp.full(
-      task.mdp.num_regimes, algorithm.value(state, features)
-    ),
-  )
+
+  def measure(algorithm: loop.Algorithm, state: loop.State) -> jax.Array:
+    if algorithm.is_sparse:
+      value = products.dot(algorithm.shown_weights(state), features)
+    else:
+      value = algorithm.value(state, features)
+    return jnp.full(task.mdp.num_regimes, value)
+
+  return _probed(task, measure)
 
 
 def _lstd_loss(task: environments.Task, discount: float) -> Metric:
@@ -207,6 +250,7 @@ def linear_system(
     policy=task.policy,
     target_policy=task.target_policy,
     example_observation=task.example_observation,
+    sparse=False,
   )
   size = plan.features.size
   if size > _MAX_SYSTEM_FEATURES:
@@ -255,7 +299,10 @@ def linear_system(
 _BUILDERS: dict[str, Callable[[environments.Task, float], Metric]] = {
   'mse': _mse,
   'return_error': lambda *_: Metric(
-    scoring.Episodes.return_errors, is_mean=True, needs_whole_episodes=True
+    scoring.Episodes.return_errors,
+    is_mean=True,
+    needs_whole_episodes=True,
+    running_terms=_running_return_errors,
   ),
   'rollout_error': _rollout_error,
   'rmse': _rmse,

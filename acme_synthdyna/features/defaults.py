@@ -107,16 +107,23 @@ def _encoder(
       )
     return value.ravel()
 
-  def encode_categories(value: Any) -> np.ndarray:
-    vector, start = np.zeros(size, np.float32), 0
-    for entry, values in zip(flatten(value).tolist(), ranges, strict=True):
+  def checked(value: Any) -> np.ndarray:
+    entries = flatten(value)
+    for entry, values in zip(entries.tolist(), ranges, strict=True):
       if entry not in values:
         raise errors.InputError(
           f'The {name} is {entry}, but its spec says {values[0]} to '
           f'{values[-1]}.'
         )
+    return entries
+
+  def encode_categories(value: Any) -> np.ndarray:
+    vector, start = np.zeros(size, np.float32), 0
+    for entry, values in zip(checked(value).tolist(), ranges, strict=True):
       vector[start + int(entry) - values[0]] = 1
       start += len(values)
-    return vector if one_hot else flatten(value)
+    return vector
 
-  return encode_categories if ranges else flatten
+  if not ranges:
+    return flatten
+  return encode_categories if one_hot else checked

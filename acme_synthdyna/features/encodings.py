@@ -15,7 +15,6 @@ from acme_synthdyna import types
 from acme_synthdyna.features import observations
 from acme_synthdyna.runtime import streams
 
-_HASHED_SIZE = 2**16
 _MARGIN = 0.1  # A later policy may go further than the one that was watched.
 _MOST_WAVES = 4_096
 
@@ -55,58 +54,6 @@ class Box:
 
   def __call__(self, observation: Any) -> np.ndarray:
     return self.offset(observation) / self.extent
-
-
-def tile_coding(
-  low: npt.ArrayLike,
-  high: npt.ArrayLike,
-  tilings: int = 4,
-  tiles: int = 8,
-  size: int | None = None,
-) -> observations.Features:
-  """Offset grids over a box, with one active feature in each grid.
-
-  Args:
-    low: the box's lower corner. Observations outside the box are clipped to it.
-    high: its upper corner.
-    tilings: the number of grids.
-    tiles: the number of tiles along each dimension of a grid.
-    size: the most features. Tiles past that share them, by a hash. By default
-      there is no sharing up to 1,000,000 tiles, and past that 65,536 features.
-
-  Returns:
-    A function to `tilings * tiles ** dimensions` binary features, or fewer.
-  """
-  box = Box('Tile coding', low, high)
-  if min(tilings, tiles) < 1 or (size is not None and size < tilings):
-    raise errors.InputError(
-      'Tile coding needs at least one tiling and tile, and a feature for each '
-      f'tiling; got {tilings}, {tiles} and {size}.'
-    )
-  dimensions = len(box.low)
-  cells = tiles**dimensions
-  if size is None and tilings * cells > observations.MAX_FEATURES:
-    size = max(_HASHED_SIZE, tilings)
-  is_hashed = size is not None and tilings * cells > size
-  cells = (size or 0) // tilings if is_hashed else cells
-  observations.check_size(tilings * cells)
-  # Shifting dimension i by 2i + 1 units keeps the grids off the diagonal.
-  shifts = np.outer(range(tilings), range(1, 2 * dimensions, 2)) % tilings
-  offsets, density = shifts / tilings, (tiles - 1 + 1 / tilings) / box.extent
-  starts = cells * np.arange(tilings)
-  if is_hashed:
-    strides = np.random.RandomState(0).randint(2**31, size=dimensions)
-  else:
-    strides = tiles ** np.arange(dimensions)
-
-  def features(observation: Any) -> np.ndarray:
-    position = box.offset(observation) * density + offsets
-    cell = np.minimum(position.astype(int), tiles - 1) @ strides
-    vector = np.zeros(tilings * cells, np.float32)
-    vector[starts + (cell % (2**31 - 1) % cells if is_hashed else cell)] = 1
-    return vector
-
-  return features
 
 
 def fourier(

@@ -87,7 +87,7 @@ class OverTorso(values.WithNetwork[config_lib.Config]):
   def train_floats(self) -> int:
     return self.head.train_floats + self._trainer.train_floats
 
-  def first_weights(self, key: jax.Array) -> Weights:
+  def first_weights(self, key: jax.Array, given: Any = None) -> Weights:
     return Weights(
       self._trainer.first_weights(key), self.head.first_weights(key)
     )

@@ -21,6 +21,7 @@ from acme_synthdyna.planning import settling as settling_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import streams
 
 # Weights have diverged once they are this many times what the rewards and the
 # starting weights could explain.
@@ -74,7 +75,9 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     value_function: gives the values, and follows their gradient.
     step_rule: builds the rule that stands in for a step size left at None.
     acting: builds the policies; the config's by default.
+    active: at most so many features are not 0, if that is known to be few.
     revision: keeps edited parts from meeting what was compiled for them before.
+    is_sparse: whether a transition's features are the numbers of those few.
     needs_discrete_actions: whether it must know each action's index.
     needs_linear_values: whether it is sound for those alone.
     step_setting: the setting that `step_rule` stands in for.
@@ -91,8 +94,10 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     step_rules.SelfTuning
   )
   acting: type[acting_lib.Acting] | None = None
+  active: int = 0
   revision: str = ''
 
+  is_sparse: ClassVar[bool] = False
   needs_discrete_actions: ClassVar[bool] = False
   needs_linear_values: ClassVar[bool] = True
   step_setting: ClassVar[str] = 'step_size'
@@ -106,11 +111,15 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """The algorithm, or another that its settings and parts call for."""
     return cls(config, problem, **parts)
 
+  def on_sparse(self) -> Callable[..., 'Algorithm'] | None:
+    """Builds the one that does the same on sparse features, if there is one."""
+    return None
+
   @classmethod
   def part_names(cls) -> list[str]:
     """The keywords by which a user may replace its parts."""
     fields = {field.name for field in dataclasses.fields(cls)}
-    return sorted(fields - {'config', 'problem', 'revision'})
+    return sorted(fields - {'config', 'problem', 'active', 'revision'})
 
   @property
   def policy(self) -> acting_lib.Acting:
@@ -175,11 +184,29 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """An estimate of the numbers that one `train` holds at once."""
     return 0
 
-  def first_weights(self, key: jax.Array) -> types.Tree:
-    """Returns the weights to start from, unless the user gives some."""
-    return self.value_function.init(
+  @property
+  def num_flat_weights(self) -> int:
+    """How many numbers `initial_weights` has."""
+    shapes = jax.eval_shape(self.first_weights, streams.key(0))
+    return sum(x.size for x in jax.tree_util.tree_leaves(shapes))
+
+  def first_weights(
+    self, key: jax.Array, given: types.Array | None = None
+  ) -> types.Tree:
+    """Returns the weights to start from, which the user may have `given`."""
+    weights = self.value_function.init(
       key, self.problem.num_features, self.num_outputs
     )
+    unravel = flatten_util.ravel_pytree(weights)[1]
+    return weights if given is None else unravel(jnp.float32(given))
+
+  def first_scale(self, weights: types.Tree) -> Any:
+    """Returns the first `state.scale`."""
+    return scale_lib.first(weights, self.problem.num_features)
+
+  def shown_weights(self, state: State) -> types.Tree:
+    """The weights as users get them."""
+    return state.weights
 
   def init(self, weights: types.Tree, key: jax.Array) -> tuple:
     """Returns the first memory and model."""

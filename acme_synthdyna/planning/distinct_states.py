@@ -85,10 +85,18 @@ class DistinctStates:
     action = (allowed[:-1] <= streams.to_index(left, allowed[-1])).sum()
     return self._start(state, slot, jnp.int32(action))
 
+  def any_start(self, state: Any, draw: jax.Array) -> search_control.Start:
+    """One at random, whatever the order in which they are planned from."""
+    return DistinctStates.sample(self, self._visited(state), draw)
+
+  def _visited(self, state: Any) -> Visited:
+    return state
+
   def tries(self, state: Any, features: types.Array) -> jax.Array:
     """[A] how often each action has been taken in a state."""
-    slot = state.slots.find(places.key(features))
-    return (slot >= 0) * state.tries[slot]
+    visited = self._visited(state)
+    slot = visited.slots.find(places.key(features))
+    return (slot >= 0) * visited.tries[slot]
 
   @property
   def _actions(self) -> jax.Array:
@@ -179,8 +187,8 @@ class PrioritizedSweeping(DistinctStates):
       is_wanted=is_wanted
     )
 
-  def tries(self, state: Queue, features: types.Array) -> jax.Array:
-    return super().tries(state.visited, features)
+  def _visited(self, state: Queue) -> Visited:
+    return state.visited
 
   def review(self, state: Queue, feedback: search_control.Feedback) -> Queue:
     step, successors = feedback.transition, state.successors

@@ -10,7 +10,6 @@ import math
 from typing import Any, NamedTuple
 
 import jax
-from jax import flatten_util
 import jax.numpy as jnp
 import numpy as np
 from numpy import typing as npt
@@ -19,8 +18,8 @@ from acme_synthdyna import errors
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import exploration
-from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import settling
+from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import rows
 from acme_synthdyna.runtime import streams
 
@@ -94,9 +93,8 @@ def initial_weights(
   """Checks the user's starting weights, if there are any."""
   if weights is None:
     return None
-  size = sum(
-    x.size for x in jax.tree_util.tree_leaves(state_shapes(algorithm).weights)
-  )
+  with streams.fixed_key_settings():
+    size = algorithm.num_flat_weights
   array = np.array(weights, np.float32).ravel()
   if len(array) not in (1, size) or not np.isfinite(array).all():
     raise errors.InputError(
@@ -110,15 +108,13 @@ def init(
 ) -> State:
   """The state before any experience, with any `initial_weights`."""
   key = streams.key(seed)
-  weights = algorithm.first_weights(jax.random.fold_in(key, 0))
-  if given is not None:
-    weights = flatten_util.ravel_pytree(weights)[1](jnp.float32(given))
+  weights = algorithm.first_weights(jax.random.fold_in(key, 0), given)
   memory, model = algorithm.init(weights, key)
   state = State(
     weights=weights,
     memory=memory,
     model=model,
-    scale=scale_lib.first(weights, algorithm.problem.num_features),
+    scale=algorithm.first_scale(weights),
     step_rule=(),
     step=jnp.int32(0),
     seed=jnp.uint32(seed),
@@ -257,9 +253,14 @@ def learn(
   """One step of the schedule; `train_noise` takes a training step's number."""
   prediction = algorithm.value(state, transition.features)
   state = state._replace(
-    scale=scale_lib.follow(state.scale, transition, algorithm.reads_scale)
+    scale=state.scale.follow(transition, algorithm.reads_scale)
   )
   found = algorithm.losses(state, transition) if losses else {}
+  reward = transition.reward
+  if algorithm.is_sparse:
+    transition = transition._replace(
+      reward=lookups.after(reward, prediction, *found.values())
+    )
   state = _update(algorithm, state, transition, noise)
   state = state._replace(step=state.step + 1)
   if steps := algorithm.exploration_steps:
@@ -288,7 +289,7 @@ def learn(
       transition.last, lambda: probe.measure(algorithm, state), lambda: measured
     )
   return state._replace(diverged=diverged), Steps(
-    reward=jnp.asarray(transition.reward),
+    reward=jnp.asarray(reward),
     discount=algorithm.config.discount * transition.discount,
     first=jnp.asarray(transition.first),
     last=jnp.asarray(transition.last),

@@ -69,6 +69,9 @@ class Scale(NamedTuple):
   def reward_unit(self) -> jax.Array:
     return self.reward.unit
 
+  def follow(self, transition: types.Transition, in_full: bool) -> 'Scale':
+    return follow(self, transition, in_full)
+
   def steps(
     self, share: types.Scalar, transition: types.Transition
   ) -> jax.Array:

@@ -17,7 +17,7 @@ from acme_synthdyna.runtime import products
 Step = Callable[[types.Transition], types.Scalar]
 
 # Each is the share of a TD error that one update closes.
-_SHARES = np.geomspace(0.7, 0.002, 6, dtype=np.float32)
+SHARES = np.geomspace(0.7, 0.002, 6, dtype=np.float32)
 # A fast learner is left nearly free, as it must lead where the horizon is long.
 _EAGERNESS_IF_FASTER = 0.03
 # A step starts at 1, and halves after this many visits to a state and action.
@@ -107,10 +107,10 @@ class SelfTuning:
 
   def __init__(self, config: Any, problem: types.Problem):
     self._problem = problem
-    self._patience = _VISITS_IN_CONTROL if config.acting.is_control else _VISITS
+    self._patience = patience(config.acting.is_control)
 
   def init(self, learner: types.Tree) -> Ladder:
-    count = len(_SHARES)
+    count = len(SHARES)
     offsets = jax.tree_util.tree_map(
       lambda x: jnp.zeros((count, *x.shape), x.dtype), learner
     )
@@ -129,23 +129,15 @@ class SelfTuning:
       moved = jax.tree_util.tree_map(jnp.subtract, after, learner)
       return moved, lesson.td_error(before, after)
 
-    moves, td_errors = jax.vmap(learn)(state.offsets, jnp.array(_SHARES))
-    is_faster = products.dot(state.judge.shares, _SHARES) < _SHARES
-    eagerness = jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1)
-    judge, pulls = mixture.judge(
-      state.judge, td_errors, real, lesson.discount, eagerness
-    )
+    moves, td_errors = jax.vmap(learn)(state.offsets, jnp.array(SHARES))
+    judge, pulls = judged(state.judge, td_errors, lesson)
     move, offsets = mixture.blend(moves, judge.shares, pulls)
     return Ladder(offsets, judge, visits), jax.tree_util.tree_map(
       jnp.add, learner, move
     )
 
   def step(self, state: Ladder, scale: scale_lib.Scale) -> Step:
-    return self._step(self.share(state), state.visits, scale)
-
-  def share(self, state: Ladder) -> jax.Array:
-    """The share of an error that its steps close now, on the whole."""
-    return 1 / products.dot(state.judge.shares, 1 / _SHARES)
+    return self._step(usual_share(state.judge), state.visits, scale)
 
   def _row(self, transition: types.Transition) -> types.Scalar:
     return transition.action if self._problem.num_actions > 1 else 0
@@ -159,14 +151,36 @@ class SelfTuning:
       seen /= jnp.maximum(
         products.dot(parts, parts), 1e-30
       )  # Exact if one-hot.
-      least = (
-        (share > _SHARES[-1])
-        * self._patience
-        / jnp.maximum(self._patience + seen - 1, self._patience)
-      )
-      return scale.steps(jnp.maximum(share, least), transition)
+      return scale.steps(at_first(share, seen, self._patience), transition)
 
     return step
+
+
+def patience(is_control: bool) -> int:
+  """The visits after which a first step has halved."""
+  return _VISITS_IN_CONTROL if is_control else _VISITS
+
+
+def at_first(share: types.Scalar, seen: jax.Array, patience: int) -> jax.Array:
+  """`share`, or a larger one where there have been few visits."""
+  least = patience / jnp.maximum(patience + seen - 1, patience)
+  return jnp.maximum(share, (share > SHARES[-1]) * least)
+
+
+def usual_share(judge: mixture.Judge) -> jax.Array:
+  """The share of an error that the six learners close now, on the whole."""
+  return 1 / products.dot(judge.shares, 1 / SHARES)
+
+
+def judged(
+  judge: mixture.Judge, td_errors: jax.Array, lesson: Lesson
+) -> tuple[mixture.Judge, jax.Array]:
+  """`mixture.judge`, for the six learners."""
+  is_faster = products.dot(judge.shares, SHARES) < SHARES
+  eagerness = jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1)
+  return mixture.judge(
+    judge, td_errors, lesson.real, lesson.discount, eagerness
+  )
 
 
 class ForRegression(SelfTuning):
@@ -174,7 +188,7 @@ class ForRegression(SelfTuning):
 
   def __init__(self, config: Any, problem: types.Problem):
     super().__init__(config, problem)
-    self._patience = _VISITS
+    self._patience = patience(False)
 
 
 def _parts(transition: types.Transition, scale: scale_lib.Scale) -> jax.Array:

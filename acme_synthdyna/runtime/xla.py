@@ -33,6 +33,11 @@ def _is_cpu_since(*release: int) -> bool:
   return TRICKS and is_tested and jax.default_backend() == 'cpu'
 
 
+def fuses() -> bool:
+  """Whether whole programs become single kernels here."""
+  return _is_cpu_since(0, 6)
+
+
 def jit(function: Callable[..., Any], **keywords: Any) -> Any:
   """`jax.jit` for a program that keeps to one thread, and may use `fused`."""
   options: dict[str, Any] = {}
@@ -99,7 +104,7 @@ def read_now(read: Callable[[Any], Any], index: Any) -> Any:
   Returns:
     Its result.
   """
-  if not _is_cpu_since(0, 6):
+  if not fuses():
     return read(index)
   shapes = jax.eval_shape(read, index)
   blank = jax.tree_util.tree_map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)

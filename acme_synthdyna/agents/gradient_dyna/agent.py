@@ -209,9 +209,8 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
     self, state: algorithm.State, noise: algorithm.Noise
   ) -> types.Transition:
     def one(draws: jax.Array) -> types.Transition:
-      return self._expect(
-        state, self._search.sample(state.memory[0], draws[0]), draws[1]
-      )
+      sample = getattr(self._search, 'any_start', self._search.sample)
+      return self._expect(state, sample(state.memory[0], draws[0]), draws[1])
 
     return jax.vmap(one)(noise.uniform[1:].reshape(-1, 2))
 

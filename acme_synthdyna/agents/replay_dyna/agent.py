@@ -14,6 +14,7 @@ from acme_synthdyna.agents.replay_dyna import models
 from acme_synthdyna.agents.replay_dyna import searching
 from acme_synthdyna.networks import replay
 from acme_synthdyna.planning import algorithm
+from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
 
 
@@ -56,6 +57,9 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
     if 'model' in parts:
       raise errors.InputError('Give a model or a search_control, not both.')
     return searching.SearchingDyna(config, problem, **parts)
+
+  def on_sparse(self) -> type[algorithm.Algorithm] | None:
+    return SparseDyna if type(self) is SampleDyna else None
 
   @classmethod
   def part_names(cls) -> list[str]:
@@ -115,6 +119,11 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
   ) -> types.Transition:
     model = self.model(self.config, self.problem)
     return jax.vmap(lambda draw: model.sample(state.model, draw))(noise.uniform)
+
+
+@dataclasses.dataclass(frozen=True)
+class SparseDyna(sparse_algorithm.OnSparse, SampleDyna):
+  """The same on sparse features."""
 
 
 class ReplayDyna(components.Agent):

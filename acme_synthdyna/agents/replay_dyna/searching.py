@@ -13,6 +13,7 @@ from acme_synthdyna.agents.replay_dyna import local_memory
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import distinct_states
 from acme_synthdyna.planning import search_control as search_lib
+from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import streams
 
@@ -31,6 +32,9 @@ class SearchingDyna(
 
   needs_linear_values = False
   sized_by = 'memory_capacity'
+
+  def on_sparse(self) -> type[algorithm.Algorithm]:
+    return SparseSearching
 
   @property
   def _memory(self) -> local_memory.LocalMemory:
@@ -106,7 +110,8 @@ class SearchingDyna(
 
     def plan(carry: tuple, draws: jax.Array) -> tuple[tuple, None]:
       before, searched = carry
-      planned = self._expect(before, outcomes, searched, draws)
+      start = self._search.sample(searched, draws[0])
+      planned = self._expect(before, outcomes, start, draws[1])
       after = self.td(before, planned, step)
       return (after, review(searched, self, planned, before, after)), None
 
@@ -130,8 +135,13 @@ class SearchingDyna(
     self, state: algorithm.State, noise: algorithm.Noise
   ) -> types.Transition:
     outcomes, searched = state.model
-    expect = functools.partial(self._expect, state.weights, outcomes, searched)
-    return jax.vmap(expect)(noise.uniform[1:].reshape(-1, 2))
+    sample = getattr(self._search, 'any_start', self._search.sample)
+
+    def one(draws: jax.Array) -> types.Transition:
+      start = sample(searched, draws[0])
+      return self._expect(state.weights, outcomes, start, draws[1])
+
+    return jax.vmap(one)(noise.uniform[1:].reshape(-1, 2))
 
   def _valued_by(self, weights: types.Tree) -> local_memory.Value:
     return lambda x: self.policy.backup(self.value_function.apply(weights, x))
@@ -140,11 +150,15 @@ class SearchingDyna(
     self,
     weights: types.Tree,
     outcomes: local_memory.Outcomes,
-    searched: Any,
-    draws: jax.Array,
+    start: search_lib.Start,
+    draw: jax.Array,
   ) -> types.Transition:
-    start = self._search.sample(searched, draws[0])
     if start.action is None:
-      action = streams.to_index(draws[1], jnp.int32(self.problem.num_actions))
+      action = streams.to_index(draw, jnp.int32(self.problem.num_actions))
       start = start._replace(action=action)
     return self._memory.expect(outcomes, start, self._valued_by(weights))
+
+
+@dataclasses.dataclass(frozen=True)
+class SparseSearching(sparse_algorithm.OnSparse, SearchingDyna):
+  """The same on sparse features."""

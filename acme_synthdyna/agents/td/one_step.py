@@ -8,6 +8,7 @@ from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.networks import streaming
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
+from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
 
 
@@ -32,6 +33,9 @@ class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
   needs_linear_values = False
   with_network = streaming.Streaming
 
+  def on_sparse(self) -> type[algorithm.Algorithm] | None:
+    return SparseOneStep if type(self) is OneStep else None
+
   def learn(
     self,
     state: algorithm.State,
@@ -40,6 +44,11 @@ class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
     noise: algorithm.Noise,
   ) -> tuple:
     return self.td(state.weights, real, step), ()
+
+
+@dataclasses.dataclass(frozen=True)
+class SparseOneStep(sparse_algorithm.OnSparse, OneStep):
+  """The same on sparse features."""
 
 
 class TD(components.Agent):

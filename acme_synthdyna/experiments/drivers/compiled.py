@@ -56,7 +56,9 @@ def bytes_per_run(algorithm: loop.Algorithm) -> int:
 class _Carry(NamedTuple):
   state: loop.State
   episode: experience.Episode
-  total: jax.Array  # Of the metric's terms, in the episode under way.
+  # The total of the metric's terms in the episode under way, and what its
+  # `running_terms` carry.
+  totals: jax.Array
 
 
 class _Inputs(NamedTuple):
@@ -79,19 +81,22 @@ class _Block(NamedTuple):
 def _score(
   metric: metrics.Metric, steps: loop.Steps, count: types.Scalar, before: _Carry
 ) -> tuple[jax.Array, jax.Array]:
-  """[3, size] lengths, scores and cuts of ended episodes, and the next total.
+  """[3, size] lengths, scores and cuts of ended episodes, and the next totals.
 
   Rows past the last such episode have length 0.
   """
   size = len(steps.last)
   taken = jnp.arange(size) < count
-  terms = jnp.where(
-    jnp.isnan(steps.next_prediction), jnp.nan, metric.terms(steps)
-  )
+  if metric.running_terms:
+    terms, sums = metric.running_terms(steps, before.totals[1:])
+    running = sums[count - 1]
+  else:
+    terms, running = metric.terms(steps), before.totals[1:]
+  terms = jnp.where(jnp.isnan(steps.next_prediction), jnp.nan, terms)
   ended = jnp.cumsum(steps.last)
   # The carried total goes first, so that a sum's order is the same however the
   # steps fall into calls.
-  carried = jnp.stack([jnp.float32(before.episode.age), before.total, 0])
+  carried = jnp.stack([jnp.float32(before.episode.age), before.totals[0], 0])
   added = jnp.where(
     taken[:, None],
     jnp.stack([jnp.ones_like(terms), terms, jnp.float32(steps.facts.cut)], 1),
@@ -105,7 +110,9 @@ def _score(
   ).T
   scores = totals / jnp.maximum(lengths, 1) if metric.is_mean else totals
   lengths = jnp.where(jnp.arange(size + 1) < ended[-1], lengths, 0)
-  return jnp.stack([lengths, scores, cuts])[:, :size], totals[ended[-1]]
+  return jnp.stack([lengths, scores, cuts])[:, :size], jnp.append(
+    totals[ended[-1]], running
+  )
 
 
 @functools.lru_cache(maxsize=64)
@@ -124,7 +131,7 @@ def _compile(
     inputs: _Inputs, tables: experience.Tables, weights: jax.Array
   ) -> _Carry:
     state = loop.init(key.with_traced(inputs.settings), inputs.seed, weights)
-    return _Carry(state, experience.first(tables), jnp.float32(0))
+    return _Carry(state, experience.first(tables), jnp.zeros(3, jnp.float32))
 
   def interact(
     before: tuple[loop.State, experience.Episode],
@@ -220,7 +227,7 @@ class CompiledDriver(base.Driver):
     self._block = block_size(key)
     self._round = self._block * (16 if batched else 1)
     self._round_seconds = _BATCHED_ROUND_SECONDS if batched else _ROUND_SECONDS
-    self._tables = _tabulate(task, first.wiring().has_network)
+    self._tables = _tabulate(task, first.wiring().has_network, key.is_sparse)
     self._runs, self._steps, self._every = runs, 0, evaluation.period(first)
     self._takes_whole_blocks = batched and not self._every
     init, self._advance, self._evaluate = _compile(

@@ -51,11 +51,15 @@ def driver_type(run: runs_lib.Run) -> type[base.Driver]:
     can_trace = not isinstance(function, features.Encoder)
   else:
     has_policy = not run.is_control and (task.policy or task.target_policy)
-    can_trace = task.is_pure and not (function or has_policy)
+    can_trace = (
+      task.is_pure
+      and not has_policy
+      and (not function or hasattr(function, 'traced'))
+    )
   if (
     can_trace
     and run.setup.runner == 'compiled'
-    and not metric.needs_whole_episodes
+    and (metric.running_terms or not metric.needs_whole_episodes)
   ):
     return compiled.CompiledDriver
   return acme_loop.AcmeDriver

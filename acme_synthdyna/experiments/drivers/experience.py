@@ -17,6 +17,7 @@ from acme_synthdyna import types
 from acme_synthdyna.environments import worlds
 from acme_synthdyna.experiments import metrics
 from acme_synthdyna.features import defaults
+from acme_synthdyna.features import sparse
 from acme_synthdyna.planning import loop
 from acme_synthdyna.runtime import streams
 
@@ -72,23 +73,29 @@ class Episode(NamedTuple):
   memory: types.Tree
 
 
-def tabulate(task: environments.Task, has_network: bool = False) -> Tables:
+def tabulate(
+  task: environments.Task, has_network: bool = False, is_sparse: bool = False
+) -> Tables:
   """A task's world and arrays, on the device."""
   world: Any = task.environment
   history = (
     task.features if isinstance(task.features, features_lib.History) else None
   )
   is_unencoded = has_network and task.features is None
+  few: Any = is_sparse and sparse.of(task.spec.observations, task.features)
   if task.is_finite:
     _, behaviour, target = task.tables
     alone: Any = task.checked_features.base or task.checked_features
     if is_unencoded:
       alone = defaults.unencoded(task.spec.observations)
-    table = np.stack(list(map(alone, task.mdp.observations())))
+    alone = few.on_host if few else alone
+    table = np.array(list(map(alone, task.mdp.observations())), np.float32)
     world, features = worlds.Tables(world), Partial(operator.getitem, table)
   else:
     inputs = features_lib.Inputs.of(task.spec.observations)
-    features = Partial(inputs.pack if is_unencoded else inputs.encode)
+    given: Any = history.base if history else task.features
+    default = inputs.pack if is_unencoded else inputs.encode
+    features = Partial((few or given).traced if given or few else default)
     behaviour = target = np.full(
       (1, world.num_actions), 1 / world.num_actions, np.float32
     )

@@ -1,0 +1,56 @@
+"""Reads and changes a few rows of a large table, in place and in one kernel."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+from acme_synthdyna import types
+from acme_synthdyna.runtime import xla
+
+
+def rows(table: jax.Array, places: jax.Array) -> jax.Array:
+  """`table[places]`, for [k] places that are known to be within it."""
+  if len(places) == 1:  # Nothing would be summed, so XLA would read it anew.
+    return xla.read_now(lambda x: table[jnp.uint32(x)], places)
+  numbers = jax.lax.GatherDimensionNumbers(
+    tuple(range(1, table.ndim)), (0,), (0,)
+  )
+  return jax.lax.gather(
+    table,
+    places[:, None],
+    numbers,
+    (1, *table.shape[1:]),
+    mode='promise_in_bounds',
+  )
+
+
+def change(
+  table: jax.Array, places: jax.Array, new: Callable[[jax.Array], jax.Array]
+) -> jax.Array:
+  """The table with `new(row)` at each of [k] distinct places."""
+  if not xla.fuses():
+    changed = jax.vmap(new)(rows(table, places))
+    return table.at[places].set(changed, mode='promise_in_bounds')
+
+  # A scatter cannot be part of a kernel. Unsigned places need no wrapping.
+  def one(index: jax.Array, table: jax.Array) -> jax.Array:
+    place = jax.lax.dynamic_index_in_dim(
+      jnp.uint32(places), jnp.uint32(index), keepdims=False
+    )
+    row = jax.lax.dynamic_index_in_dim(table, place, keepdims=False)
+    return jax.lax.dynamic_update_index_in_dim(table, new(row), place, 0)
+
+  return jax.lax.fori_loop(0, len(places), one, table)
+
+
+def add(table: jax.Array, places: jax.Array, amount: types.Scalar) -> jax.Array:
+  """The table with `amount` added at each of [k] distinct places."""
+  return change(table, places, lambda row: row + amount)
+
+
+def after(value: types.Scalar, *reads: types.Scalar) -> types.Scalar:
+  """`value`, once `reads` are done. XLA would copy a table to put them off."""
+  if not xla.fuses():
+    return value
+  return value + 0 * jnp.nan_to_num(sum(map(jnp.sum, reads)))
