@@ -14,6 +14,8 @@ Scalar: TypeAlias = Array | np.number | np.bool_ | float
 # Any nest of arrays or specs.
 Tree: TypeAlias = Any
 
+_SCALARS = float, int, np.generic
+
 
 class Transition(NamedTuple):
   """One step of experience, real or from a model.
@@ -65,9 +67,7 @@ def number(name: str, value: Any) -> float:
   """`value` as a float, whether it is a scalar or an array of one."""
   try:
     return float(
-      value
-      if isinstance(value, float | np.generic)
-      else np.asarray(value).item()
+      value if isinstance(value, _SCALARS) else np.asarray(value).item()
     )
   except (TypeError, ValueError) as error:
     raise errors.InputError(

@@ -228,7 +228,9 @@ class Learner(acme.Learner):
 
   def probabilities(self, features: np.ndarray, target: bool) -> np.ndarray:
     """[A] a control agent's behaviour, or its `target` policy."""
-    return self._read(features)[1:].reshape(3, -1)[1 + target]
+    count = self.algorithm.problem.num_actions
+    start = 1 + (1 + target) * count
+    return self._read(features)[start : start + count]
 
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
     """Copies of 'weights' (also named 'policy' and '') or of 'model'."""
@@ -262,7 +264,10 @@ class Learner(acme.Learner):
 
   def _read(self, features: np.ndarray) -> np.ndarray:
     with self._lock:
-      if self._queue or self._running:
+      if len(self._queue) == 1:  # As at every step of control.
+        self._launch(1, features)
+        self._collect()
+      elif self._queue or self._running:
         self._evaluate(features)
       else:
         self._recall(features)
@@ -297,8 +302,12 @@ class Learner(acme.Learner):
     start, width = 1 + len(features), self._layout.width
     request = np.zeros(start + size * width, np.float32)
     request[0], request[1:start] = count, features
-    self._layout.stack(block, request[start:].reshape(size, width)[:count])
-    self._collect()
+    if count == 1:
+      self._layout.write(block[0], request[start:])
+    else:
+      self._layout.stack(block, request[start:].reshape(size, width)[:count])
+    if self._running:
+      self._collect()
     # Python raises Ctrl-C as a call returns, which would drop the only copy of
     # the state. Unpacking a `map` makes the call without that opening.
     ((self._carry, output),) = map(

@@ -146,7 +146,7 @@ def blend(
   shares = jnp.where(pulls < 1, shares, 0)
   shares /= shares.sum()
   mix = jax.tree_util.tree_map(
-    lambda x: (column(shares, x) * kept(x)).sum(0), members
+    lambda x: products.row_sum(column(shares, x) * kept(x)), members
   )
   return mix, jax.tree_util.tree_map(
     lambda x, mean: column(1 - pulls, x) * (kept(x) - mean[None]), members, mix

@@ -56,7 +56,7 @@ class SparseLinear:
   def each(self, table: Table, features: types.Array) -> jax.Array:
     """[outputs, L] each learner's values."""
     blocks = table.rows.reshape(-1, self.outputs, len(table.shares))
-    return lookups.rows(blocks, jnp.int32(features)).sum(0)
+    return lookups.total(blocks, jnp.int32(features))
 
   def apply(self, weights: Table, features: types.Array) -> jax.Array:
     return products.dot(self.each(weights, features), weights.shares)
@@ -72,7 +72,7 @@ class SparseLinear:
   def predictions(self, table: Table, step: types.Transition) -> jax.Array:
     """[L] each learner's value of the state and action that a step left."""
     places = self.places(step.features, step.action)
-    return lookups.rows(table.rows, places).sum(0)
+    return lookups.total(table.rows, places)
 
   def td_errors(
     self,
@@ -110,8 +110,8 @@ class SparseLinear:
 class Scale(NamedTuple):
   """What `scale.Scale` comes to where every feature is 0 or 1."""
 
-  largest_reward: jax.Array
-  initial_weight: jax.Array
+  largest_reward: types.Scalar
+  initial_weight: types.Scalar
 
   def follow(self, transition: types.Transition, in_full: bool) -> 'Scale':
     largest = jnp.maximum(self.largest_reward, jnp.abs(transition.reward))

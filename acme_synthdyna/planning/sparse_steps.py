@@ -78,7 +78,7 @@ class SparseTuning(NamedTuple):
   ) -> step_rules.Step:
     def step(transition: types.Transition) -> jax.Array:
       places = self.values.places(transition.features, transition.action)
-      seen = lookups.rows(visits, places).mean()
+      seen = lookups.total(visits, places) / len(places)
       return scale.steps(
         step_rules.at_first(shares, seen, self.patience), transition
       )

@@ -1,6 +1,7 @@
 """Reads and changes a few rows of a large table, in place and in one kernel."""
 
 from collections.abc import Callable
+import math
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +9,25 @@ import jax.numpy as jnp
 from acme_synthdyna import types
 from acme_synthdyna.runtime import xla
 
+_WIDEST_GATHER = 256  # XLA gathers number by number, and slices by vectors.
 
-def rows(table: jax.Array, places: jax.Array) -> jax.Array:
-  """`table[places]`, for [k] places that are known to be within it."""
-  if len(places) == 1:  # Nothing would be summed, so XLA would read it anew.
-    return xla.read_now(lambda x: table[jnp.uint32(x)], places)
+
+def total(table: jax.Array, places: jax.Array) -> jax.Array:
+  """`table[places].sum(0)`, for [k] places that are known to be within it."""
+  if math.prod(table.shape[1:]) > _WIDEST_GATHER and xla.fuses():
+    return jax.lax.fori_loop(
+      0,
+      len(places),
+      lambda index, sums: sums + table[jnp.uint32(places[index])],
+      jnp.zeros(table.shape[1:], table.dtype),
+    )
+  if len(places) == 1 and xla.fuses():
+    # XLA reads a lone row anew for each use, but finds a reduction just once.
+    return _rows(table, jnp.append(places, places)).max(0)
+  return _rows(table, places).sum(0)
+
+
+def _rows(table: jax.Array, places: jax.Array) -> jax.Array:
   numbers = jax.lax.GatherDimensionNumbers(
     tuple(range(1, table.ndim)), (0,), (0,)
   )
@@ -30,7 +45,7 @@ def change(
 ) -> jax.Array:
   """The table with `new(row)` at each of [k] distinct places."""
   if not xla.fuses():
-    changed = jax.vmap(new)(rows(table, places))
+    changed = jax.vmap(new)(_rows(table, places))
     return table.at[places].set(changed, mode='promise_in_bounds')
 
   # A scatter cannot be part of a kernel. Unsigned places need no wrapping.
@@ -41,7 +56,9 @@ def change(
     row = jax.lax.dynamic_index_in_dim(table, place, keepdims=False)
     return jax.lax.dynamic_update_index_in_dim(table, new(row), place, 0)
 
-  return jax.lax.fori_loop(0, len(places), one, table)
+  # XLA would undo a loop that it knew to have one turn, and copy the table.
+  turns = len(places) if len(places) > 1 else jnp.int32(places[0] < len(table))
+  return jax.lax.fori_loop(0, turns, one, table)
 
 
 def add(table: jax.Array, places: jax.Array, amount: types.Scalar) -> jax.Array:

@@ -1,5 +1,7 @@
 """Products that fuse with the operations around them, in full float32."""
 
+import functools
+
 import haiku as hk
 import jax
 import jax.numpy as jnp
@@ -9,6 +11,7 @@ from acme_synthdyna.runtime import xla
 
 # Up to this size, a product is faster fused than as a call of its own.
 _SMALL_MATRIX, _SMALL_MATRIX_IN_BATCH = 512, 2_048
+_FEW_ROWS, _LONG_ROW = 8, 32
 
 
 def _times(*pair: types.Array) -> jax.Array:
@@ -20,6 +23,21 @@ def _times(*pair: types.Array) -> jax.Array:
 def dot(left: types.Array, right: types.Array) -> jax.Array:
   """[...] inner products over the last axis of [..., n] arrays."""
   return _times(left, right).sum(-1)
+
+
+def row_dots(rows: jax.Array, vector: jax.Array) -> jax.Array:
+  """[m] the product of [m, n] rows with a vector, perhaps in a batch."""
+  if xla.TRICKS and rows.size <= _SMALL_MATRIX_IN_BATCH:
+    return dot(rows, vector)
+  return jnp.einsum('n,mn->m', vector, rows, precision='highest')
+
+
+def row_sum(rows: jax.Array) -> jax.Array:
+  """`rows.sum(0)`, which XLA does not vectorise, for a few long rows."""
+  is_long = len(rows) <= _FEW_ROWS and rows[0].size >= _LONG_ROW
+  return (
+    functools.reduce(jnp.add, rows) if xla.TRICKS and is_long else rows.sum(0)
+  )
 
 
 def block_dots(flat: types.Array, vector: types.Array) -> jax.Array:

@@ -39,6 +39,7 @@ class Layout:
       (slice(start, end), leaf.shape, leaf.dtype)
       for start, end, leaf in zip([0, *ends], ends, leaves, strict=False)
     ]
+    self._keys = [x if shape else x.start for x, shape, _ in self._fields]
 
   def pack(self, record: types.Tree) -> jax.Array:
     """[width] one record, under `jit`."""
@@ -50,9 +51,14 @@ class Layout:
     if rows is None:
       rows = np.empty((len(records), self.width), np.float32)
     columns = zip(*records, strict=True)
-    for (where, shape, _), column in zip(self._fields, columns, strict=False):
-      rows[:, where if shape else where.start] = column
+    for where, column in zip(self._keys, columns, strict=False):
+      rows[:, where] = column
     return rows
+
+  def write(self, record: tuple, row: np.ndarray) -> None:
+    """`stack` for one record, at a third of the cost."""
+    for where, value in zip(self._keys, record, strict=False):
+      row[where] = value
 
   def unpack(self, rows: types.Array) -> types.Tree:
     """The record in [..., width] rows, with their leading axes."""
@@ -83,10 +89,14 @@ class Packer:
     pairs = list(
       zip(jax.tree_util.tree_leaves(nest), self._is_small, strict=True)
     )
-    small = [x.astype(_bits(x)).view(np.uint32) for x, is_it in pairs if is_it]
-    return flatten_util.ravel_pytree(small)[0], [
-      x for x, is_it in pairs if not is_it
-    ]
+    size = sum(x.size for x in self._small)
+    words, start = jnp.zeros(size, np.uint32), 0
+    # Fused with its inputs, one concatenation would branch for every number.
+    for leaf in (x for x, is_it in pairs if is_it):
+      bits = leaf.astype(_bits(leaf)).view(np.uint32).ravel()
+      words = jax.lax.dynamic_update_slice(words, bits, (start,))
+      start += leaf.size
+    return words, [x for x, is_it in pairs if not is_it]
 
   def unpack(self, packed: Packed) -> types.Tree:
     """Undoes `pack`."""

@@ -94,7 +94,7 @@ class Reader:
 
   def __init__(self, seed: int, stream: Stream):
     self._stream = int(stream)
-    self._block: list[list[float]] = []
+    self._block: list[float] = []
     self._block_index = -1
     self.restore((check_seed(seed), 0))
 
@@ -103,10 +103,11 @@ class Reader:
     index, offset = divmod(self.count, _BLOCK)
     if index != self._block_index:
       draws = uniform(self._seed, self._stream, index * _BLOCK, _BLOCK, 2)
-      self._block = draws.tolist()
+      # A list for each pair would set off the garbage collector.
+      self._block = np.ravel(draws).tolist()
       self._block_index = index
     self.count += 1
-    return self._block[offset]
+    return self._block[2 * offset : 2 * offset + 2]
 
   def save(self) -> tuple[int, int]:
     """The seed, and the number of draws so far."""

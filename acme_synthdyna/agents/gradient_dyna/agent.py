@@ -14,6 +14,7 @@ from acme_synthdyna import types
 from acme_synthdyna.agents.gradient_dyna import config as config_lib
 from acme_synthdyna.agents.gradient_dyna import models
 from acme_synthdyna.agents.gradient_dyna import planners
+from acme_synthdyna.agents.gradient_dyna import sparse_model
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import distinct_states
 from acme_synthdyna.planning import search_control as search_lib
@@ -65,6 +66,10 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
   def expectation_model(self) -> models.ExpectationModel:
     if self.model:
       return self.model(self.config, self.problem)
+    if self.active and self.config.model == 'linear':
+      return sparse_model.SparseModel(
+        self.config, self.problem, self.rule, self.active
+      )
     return models.MODELS[self.config.model](
       self.config, self.problem, self.rule
     )
@@ -233,7 +238,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       features=start.features,
       reward=products.dot(chances, rewards) + start.bonus,
       discount=1.0,
-      next_features=products.dot(chances, next_features.T),
+      next_features=products.row_sum(chances[:, None] * next_features),
     )
 
   def _look_ahead(

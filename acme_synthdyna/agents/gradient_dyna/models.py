@@ -42,7 +42,7 @@ class ExpectationModel(Protocol):
 class Proxy(NamedTuple):
   """[A * d] linear weights for one number, and their step rule's state."""
 
-  weights: jax.Array
+  weights: types.Tree
   rule: types.Tree
 
 
@@ -94,10 +94,6 @@ class _Regression(abc.ABC):
     self, state: algorithm.State, real: types.Transition
   ) -> tuple[Proxy, ...]:
     """The proxies, after a real transition."""
-    sketch = np.random.RandomState(0).standard_normal(
-      self._problem.num_features
-    )
-    later = real.discount * real.next_features / state.scale.feature_unit
 
     def tuned(proxy: Proxy, target: types.Scalar) -> Proxy:
       sample = self._weighted(real)._replace(reward=target, discount=0.0)
@@ -113,8 +109,16 @@ class _Regression(abc.ABC):
       rule, weights = self._rule.update(proxy.rule, proxy.weights, lesson)
       return Proxy(weights, rule)
 
-    targets = real.reward, products.dot(sketch.astype(np.float32), later)
-    return tuple(map(tuned, state.step_rule, targets))
+    return tuple(map(tuned, state.step_rule, self._targets(state, real)))
+
+  def _targets(
+    self, state: algorithm.State, real: types.Transition
+  ) -> tuple[types.Scalar, types.Scalar]:
+    """What the two proxies predict."""
+    random = np.random.RandomState(0)
+    sketch = random.standard_normal(self._problem.num_features).astype('f4')
+    later = real.discount * real.next_features / state.scale.feature_unit
+    return real.reward, products.dot(sketch, later)
 
   def _steps(
     self, state: algorithm.State, real: types.Transition

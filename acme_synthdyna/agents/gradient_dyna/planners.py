@@ -132,7 +132,7 @@ def _guarded_update(
     auxiliary_step_size,
   )
   moved = jnp.stack([fast, sound]) - weights[None]
-  move = products.mix(pair.judge.shares, moved)
+  move = products.row_sum(pair.judge.shares[:, None] * moved)
   return weights + move, _Pair(moved - move[None], vector, pair.judge)
 
 

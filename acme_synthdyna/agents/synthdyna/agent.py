@@ -4,6 +4,7 @@ import dataclasses
 
 from acme_synthdyna import components
 from acme_synthdyna.agents.synthdyna import config
+from acme_synthdyna.agents.synthdyna import contextual
 from acme_synthdyna.agents.synthdyna import learned_features
 from acme_synthdyna.agents.synthdyna import learning
 
@@ -18,12 +19,12 @@ class SynthDyna(components.Agent):
 class ContextualSynthDyna(components.Agent):
   """Our SynthDyna, whose model learns to notice a change and jump to it."""
 
-  algorithm_type = learning.ContextualDyna
+  algorithm_type = contextual.ContextualDyna
   config_type = config.ContextualSynthDynaConfig
 
 
 @dataclasses.dataclass(frozen=True)
-class _ControlDyna(learning.ContextualDyna):
+class _ControlDyna(contextual.ContextualDyna):
   with_network = learned_features.FeatureDyna
 
 

@@ -18,6 +18,7 @@ import optax
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
+from acme_synthdyna.agents.synthdyna import contextual
 from acme_synthdyna.agents.synthdyna import learning
 from acme_synthdyna.agents.synthdyna import losses
 from acme_synthdyna.agents.synthdyna import networks
@@ -248,7 +249,7 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
     meta_loss = self.meta_loss or losses.META_LOSSES[config.meta_loss]
     return jax.vmap(
       lambda fast, steps: meta_loss(rehearsal, _before_any_step(fast), steps)
-    )(learning.mismatched(starts, config), steps).mean()
+    )(contextual.mismatched(starts, config), steps).mean()
 
   def _linear(
     self,

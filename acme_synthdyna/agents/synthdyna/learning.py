@@ -23,6 +23,8 @@ from acme_synthdyna.runtime import streams
 
 ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
 Generator = Callable[[jax.Array, networks.Moment], types.Transition]
+# Maps noise and a Moment to the weights after planning.
+Planner = Callable[[jax.Array, networks.Moment], jax.Array]
 
 # The automatic planning step, in units where a large feature vector is 1 long.
 PLANNING_STEP = 0.5
@@ -147,12 +149,11 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
   ) -> algorithm.State:
     (rule, trial), real = state.step_rule, transition
 
+    plan = self._planner(state, self._planning_steps(state)[0])
+
     def learn_and_plan(weights: jax.Array, step: step_rules.Step) -> jax.Array:
       moment = self._learn(weights, real, step)
-      synthetic = self.generate(state, self._shape_noise(noise.normal), moment)
-      return self._plan(
-        moment.weights, synthetic, self._planning_steps(state)[0]
-      )
+      return plan(self._shape_noise(noise.normal), moment)
 
     lesson = step_rules.Lesson(
       real,
@@ -207,12 +208,10 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     config = self.config
     state = state._replace(model=state.model._replace(params=params))
     normal = self._shape_noise(noise.normal, config.window)
-    _, step_size = self._planning_steps(state)
+    plan = self._planner(state, self._planning_steps(state)[1])
     real_step = self._planner_rule.step(state.step_rule.rule, state.scale)
     rehearsal = losses.Rehearsal(
-      plan=lambda moment, index: self._plan(
-        moment.weights, self.generate(state, normal[index], moment), step_size
-      ),
+      plan=lambda moment, index: plan(normal[index], moment),
       learn=lambda weights, real: self._learn(weights, real, real_step),
       config=config,
       largest_ratio=jnp.maximum(state.scale.ratio.value, 1),
@@ -232,14 +231,19 @@ class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
     self, state: algorithm.State, noise: jax.Array, moment: networks.Moment
   ) -> types.Transition:
     """The k synthetic transitions for [k, noise_size] noise."""
-    feature, reward = state.scale.feature_unit, state.scale.reward_unit
-    unitless = networks.Moment(
-      moment.weights * (jnp.resize(feature, moment.weights.shape) / reward),
-      _rescale(moment.transition, 1 / feature, 1 / reward),
-      moment.td_error / reward,
+    synthetic = self._network.apply(
+      state.model.params, noise, unitless(moment, state.scale)
     )
-    synthetic = self._network.apply(state.model.params, noise, unitless)
-    return _rescale(synthetic, feature, reward)
+    return _rescale(
+      synthetic, state.scale.feature_unit, state.scale.reward_unit
+    )
+
+  def _planner(
+    self, state: algorithm.State, step_size: types.Scalar
+  ) -> Planner:
+    return lambda noise, moment: self._plan(
+      moment.weights, self.generate(state, noise, moment), step_size
+    )
 
   def _learn(
     self, weights: jax.Array, real: types.Transition, step: step_rules.Step
@@ -299,6 +303,18 @@ def descend(
   return Model(optax.apply_updates(model.params, updates), moments)
 
 
+def unitless(
+  moment: networks.Moment, scale: scale_lib.Scale
+) -> networks.Moment:
+  """A Moment in the units that a generator works in."""
+  feature, reward = scale.feature_unit, scale.reward_unit
+  return networks.Moment(
+    moment.weights * (jnp.resize(feature, moment.weights.shape) / reward),
+    _rescale(moment.transition, 1 / feature, 1 / reward),
+    moment.td_error / reward,
+  )
+
+
 def _rescale(
   transition: types.Transition, feature: jax.Array, reward: jax.Array
 ) -> types.Transition:
@@ -312,24 +328,3 @@ def _rescale(
     reward=transition.reward * reward,
     next_features=scaled(transition.next_features),
   )
-
-
-@dataclasses.dataclass(frozen=True)
-class ContextualDyna(SyntheticDyna[config_lib.ContextualConfig]):
-  """The same algorithm, with a generator that sees the Moment."""
-
-  generator: Callable[[Any], Generator] = networks.ContextualGenerator
-
-  real_share = None
-
-  def _vary(self, starts: networks.Moment) -> networks.Moment:
-    return starts._replace(weights=mismatched(starts.weights, self.config))
-
-
-def mismatched(
-  weights: jax.Array, config: config_lib.ContextualConfig
-) -> jax.Array:
-  """A batch's starting weights, with some of them swapped for a neighbour's."""
-  size = config.batch_size
-  swapped = jnp.arange(size)[:, None] + 0.5 < config.mismatch * size
-  return jnp.where(swapped, jnp.roll(weights, 1, axis=0), weights)

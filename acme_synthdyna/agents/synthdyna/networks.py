@@ -54,6 +54,14 @@ class NoiseGenerator(hk.Module):
     )
 
 
+class Directed(NamedTuple):
+  """Terminal transitions: [k] gates times [k, n] directions, and rewards."""
+
+  directions: jax.Array
+  gates: jax.Array
+  reward: jax.Array
+
+
 class ContextualGenerator(hk.Module):
   """Ours: learns k directions in feature space, and when to move along each.
 
@@ -68,6 +76,18 @@ class ContextualGenerator(hk.Module):
 
   def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
     """Maps a Moment to k transitions; [k, 0] `noise` only gives k."""
+    directions, gates, reward = self.directed(noise, moment)
+    sizes = len(noise), len(moment.transition.features)
+    return types.Transition(
+      features=gates[:, None] * directions,
+      reward=reward,
+      discount=jnp.zeros_like(reward),
+      next_features=jnp.zeros(sizes, jnp.float32),
+    )
+
+  @hk.name_like('__call__')
+  def directed(self, noise: jax.Array, moment: Moment) -> Directed:
+    """The same, in a form that is far cheaper to plan with."""
     config, (weights, real, error) = self._config, moment
     count, size = len(noise), len(weights)
     directions = hk.get_parameter(
@@ -76,7 +96,7 @@ class ContextualGenerator(hk.Module):
       init=hk.initializers.RandomNormal(0.25 / size**0.5),
     )
     lengths = jnp.sqrt(products.dot(directions, directions) + 1e-6)
-    values = products.dot(directions, weights) / lengths
+    values = products.row_dots(directions, weights) / lengths
     update = error * value_updates.active_features(weights, real)
     context = config.context * jnp.concatenate(
       [
@@ -91,9 +111,4 @@ class ContextualGenerator(hk.Module):
     hidden = jnp.tanh(layer(context) + thresholds)
     outputs = products.Dense(2 * count, _OUTPUT_SCALE)(hidden)
     targets, gates = outputs[:count], 4 * jax.nn.sigmoid(outputs[count:] - 1)
-    return types.Transition(
-      features=gates[:, None] * directions,
-      reward=gates * lengths * targets,
-      discount=jnp.zeros(count, jnp.float32),
-      next_features=jnp.zeros((count, len(real.features)), jnp.float32),
-    )
+    return Directed(directions, gates, gates * lengths * targets)

@@ -86,7 +86,7 @@ def rejax_program(identifier: str, batch: int, steps: int) -> Callable:
   """The same by rejax, whose layers are not normalised."""
   algorithm = plugins.resolve('peer', 'rejax:DQN', {}).create(
     env=identifier,
-    agent_kwargs={'hidden_layer_sizes': (64, 64), 'activation': 'relu'},
+    agent_kwargs={'activation': 'relu'},  # Its two layers have 64 units.
     total_timesteps=steps,
     eval_freq=steps,
     fill_buffer=0,
