@@ -17,6 +17,15 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile('seeded')
 
 
+def pytest_configure(config):
+  # The default tests take few steps, so most of their time is in compiling.
+  if config.getoption('markexpr') == 'not slow':
+    os.environ.setdefault(
+      'XLA_FLAGS',
+      '--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes',
+    )
+
+
 @pytest.fixture(autouse=True)
 def _own_home(monkeypatch, tmp_path):
   """Acme's default logger writes under ~/acme."""

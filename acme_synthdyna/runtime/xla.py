@@ -53,7 +53,8 @@ def jit(function: Callable[..., Any], **keywords: Any) -> Any:
     options['xla_disable_hlo_passes'] = 'tree_reduction_rewriter'
     # Level 3 unrolls short rows, and then gathers across them.
     options['xla_backend_optimization_level'] = 2
-  if options:
+  flags = os.environ.get('XLA_FLAGS', '')  # The user's own choices stand.
+  if options := {k: v for k, v in options.items() if k not in flags}:
     keywords['compiler_options'] = options
   return jax.jit(function, **keywords)
 
