@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Protocol
 
 import chex
 import jax
+import jax.numpy as jnp
 
 from acme_synthdyna import types
 
@@ -61,7 +62,9 @@ class EpsilonGreedy:
 
   def target(self, values: jax.Array, given: types.Array) -> jax.Array:
     chex.assert_rank(values, 1)
-    best = (values == values.max()).astype(values.dtype)
+    # XLA may round the values anew for each use, so that none equals the most.
+    is_first = jnp.arange(len(values)) == values.argmax()
+    best = (is_first | (values >= values.max())).astype(values.dtype)
     return best / best.sum()
 
   def backup(self, values: jax.Array) -> jax.Array:

@@ -106,6 +106,7 @@ def test_a_users_search_control_decides_where_planning_happens():
   assert np.flatnonzero(weights).tolist() == [12]
 
 
+@pytest.mark.slow
 def test_baird(tmp_path):
   agents = [
     'td',

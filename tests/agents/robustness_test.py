@@ -138,6 +138,7 @@ def doubling():
 @pytest.mark.parametrize(
   ('task', 'most'), [(environments.load_task('baird'), 3), (doubling(), 0.01)]
 )
+@pytest.mark.slow
 def test_the_default_planner_is_sound_where_td_planning_diverges(
   task, most, tmp_path
 ):

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,18 +7,20 @@ import pytest
 from acme_synthdyna import canvas
 from acme_synthdyna import errors
 from acme_synthdyna import experiments
+from acme_synthdyna import intervals
 from acme_synthdyna import papers
 from acme_synthdyna.analysis import inspection
 from acme_synthdyna.analysis import plots
 from acme_synthdyna.analysis import reports
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.analysis import tables
+from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments.store import results
 
 
 def test_statistics_by_hand():
   # Student's t at two degrees of freedom is 4.303.
-  assert statistics.interval([1, 2, 3]) == pytest.approx(
+  assert intervals.interval([1, 2, 3]) == pytest.approx(
     (2, 4.303 / 3**0.5), rel=1e-3
   )
   first, second = pd.Series([2.0, 4, 6]), pd.Series([1.0, 2, 3])
@@ -100,23 +104,24 @@ def test_inspect_finds_replay_accurate_and_synthdyna_not(
     tmp_path,
     seeds=[0],
   )
-  none, stable, synthetic = inspection.inspect(tmp_path, tmp_path)[
+  none, stable, synthetic = inspection.inspect(tmp_path, tmp_path).tables[-1][
     'model_error'
   ]
   assert np.isnan(none) and stable == 0 and synthetic > 0.5
-  assert {p.stem for p in tmp_path.glob('*.png')} == {
+  assert {p.stem for p in tmp_path.glob('*.png')} > {
     'values',
     'transitions',
     'usefulness',
   }
 
 
-def test_inspect_imports_nothing_that_a_file_names(tmp_path):
-  experiments.run(
-    'td',
-    experiments.Setup('tests.support:endless', episodes=1),
-    tmp_path,
-    seeds=[0],
-  )
-  with pytest.raises(errors.InputError, match='built-in finite task'):
+def test_inspect_imports_no_code_that_a_folder_brings(tmp_path, monkeypatch):
+  (tmp_path / 'brought.py').write_text('from tests.support import endless\n')
+  monkeypatch.syspath_prepend(tmp_path)
+  setup = experiments.Setup('brought:endless', episodes=1)
+  experiments.run('td', setup, tmp_path, seeds=[0])
+  monkeypatch.setattr(comparisons, 'MADE', {})
+  monkeypatch.delitem(sys.modules, 'brought')
+  with pytest.raises(errors.InputError, match='not in a file of yours'):
     inspection.inspect(tmp_path, tmp_path)
+  assert 'brought' not in sys.modules

@@ -40,6 +40,7 @@ def resume(name, path):
 
 
 @pytest.mark.parametrize('name', ['synthdyna', 'gradient_dyna_control'])
+@pytest.mark.slow
 def test_a_new_process_continues_exactly_across_a_switch(name, tmp_path):
   env, log = environments.WindyHallway(seed=4), support.Rows()
   agent = support.make(name, env, seed=5, logger=log, true_value=env.true_value)

@@ -82,6 +82,7 @@ def test_a_log_in_batches_teaches_what_acting_does():
     ('gradient_dyna_control', {'warm_up': 0}),
   ],
 )
+@pytest.mark.slow
 def test_planning_further_reaches_the_best_values(name, settings):
   task = environments.load_task('dyna_maze')
   env = environments.FiniteEnvironment(task.mdp)

@@ -181,9 +181,9 @@ def test_a_stopped_run_resumes_exactly(runner, tmp_path):
     {'step_size': 0.005},
   )
   path, shares = tmp_path / 'progress.npz', []
-  assert driving.drive(piece, path, lambda share: not share) is None
+  assert driving.drive(piece, path, lambda news: not news[0].share) is None
   (resumed,) = driving.drive(
-    piece, path, lambda share: shares.append(share) or True
+    piece, path, lambda news: shares.append(news[0].share) or True
   )
   assert shares[0] > 0
   assert (resumed.score == driving.drive(piece)[0].score).all()

@@ -97,7 +97,8 @@ def test_a_stopped_run_keeps_its_evaluations(runner, tmp_path):
   )
   runs = comparisons.make_runs(setup, EXPLORER, EXPLORER.settings, [0])
   assert (
-    driving.drive(runs, tmp_path / 'a.npz', lambda done: done < 0.3) is None
+    driving.drive(runs, tmp_path / 'a.npz', lambda news: news[0].share < 0.3)
+    is None
   )
   (resumed,), (whole,) = (
     driving.drive(runs, tmp_path / 'a.npz'),

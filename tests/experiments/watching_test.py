@@ -140,6 +140,7 @@ def test_a_folder_cannot_name_other_code_to_run(tmp_path, monkeypatch):
     experiments.load_agent(tmp_path, 'td', seed=4)
 
 
+@pytest.mark.slow
 def test_inspect_shows_a_control_agent_and_films_it(tmp_path, monkeypatch):
   monkeypatch.setenv('SDL_VIDEODRIVER', 'dummy')
   monkeypatch.setenv('SDL_AUDIODRIVER', 'dummy')

@@ -76,6 +76,7 @@ def test_the_head_follows_the_reference(name, settings):
   )
 
 
+@pytest.mark.slow
 def test_the_loss_over_learned_features_follows_the_reference():
   env, window, draws = environments.SteerableHallway(seed=1), 12, [0.1, 0.8]
   steps = support.record(env, 200)
