@@ -57,10 +57,13 @@ def _compiled(job: _Job, count: int) -> tuple[float, float]:
   driving.drive(groups[0])  # Compiles.
   with futures.ThreadPoolExecutor(workers) as pool:
     started = time.perf_counter()
-    results = [x for y in pool.map(driving.drive, groups) for x in y or ()]
+    steps = sum(pool.map(_steps_taken, groups))
     seconds = time.perf_counter() - started
-  steps = sum(int(x.episode_length.sum()) for x in results)
   return 1e6 * seconds / steps, timing.peak_mebibytes()
+
+
+def _steps_taken(runs: driving.Runs) -> int:
+  return sum(int(x.episode_length.sum()) for x in driving.drive(runs) or ())
 
 
 def _plain(build: Callable, count: int, steps: int) -> float:
@@ -109,7 +112,7 @@ def _tiled(
   return _Job(agent, setup, settings)
 
 
-def time_tiles(runs: int = 30, steps: int = 100_000) -> Iterator[Row]:
+def time_tiles(runs: int = 30, steps: int = 200_000) -> Iterator[Row]:
   """Yields a row for each agent and number of features, on Mountain Car."""
   for agent in _TILE_AGENTS:
     replays = 5 * ('replay' in agent)
@@ -121,7 +124,7 @@ def time_tiles(runs: int = 30, steps: int = 100_000) -> Iterator[Row]:
       ours, _ = timing.in_new_process(
         _compiled, job(step_size=_STEP_SIZE), runs
       )
-      tuning, memory = timing.in_new_process(_compiled, job(), min(runs, 6))
+      tuning, memory = timing.in_new_process(_compiled, job(), min(runs, 4))
       build = functools.partial(
         _on_gymnax,
         tiles.program,
@@ -132,7 +135,7 @@ def time_tiles(runs: int = 30, steps: int = 100_000) -> Iterator[Row]:
         is_control=agent != 'td',
         replays=replays,
       )
-      plain = timing.in_new_process(_plain, build, runs, steps // (1 + replays))
+      plain = timing.in_new_process(_plain, build, runs, steps // (2 + replays))
       yield {
         'agent': agent,
         'features': _TILINGS * side**2,

@@ -11,6 +11,7 @@ from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
 
 _MOST_STEPS, _FEWEST_STEPS, _MEMORY_BYTES = 1_000, 50, 2**17
+_LARGE, _AT, _SHAPE = 2**16, ':at', ':shape'
 
 
 class Trained(NamedTuple):
@@ -28,14 +29,24 @@ def kept(trained: Trained) -> dict[str, np.ndarray]:
 
   def cut(node: Any) -> Any:
     if not is_memory(node):
-      return np.array(node)
+      return np.asarray(node)
     node = jax.tree_util.tree_map(np.asarray, node)
     size = sum(x.nbytes for x in jax.tree_util.tree_leaves(node.newest(1)))
     fitting = _MEMORY_BYTES // max(size, 1)
     return node.newest(min(max(fitting, _FEWEST_STEPS), _MOST_STEPS))
 
   learner = jax.tree_util.tree_map(cut, trained.learner, is_leaf=is_memory)
-  return storage.named(trained._replace(learner=learner))
+  arrays = storage.named(trained._replace(learner=learner))
+  for name, array in list(arrays.items()):
+    # Most of a large table is never reached, and zeros are slow to compress.
+    if np.size(array) > _LARGE and 4 * len(at := _nonzero(array)) < array.size:
+      arrays[name] = array.ravel()[at]
+      arrays[f'{name}{_AT}'], arrays[f'{name}{_SHAPE}'] = at, array.shape
+  return arrays
+
+
+def _nonzero(array: np.ndarray) -> np.ndarray:
+  return np.flatnonzero(array != 0)  # Far faster on booleans.
 
 
 def whole(like: Trained, arrays: dict[str, np.ndarray]) -> Trained:
@@ -52,6 +63,10 @@ def whole(like: Trained, arrays: dict[str, np.ndarray]) -> Trained:
     rows[: len(array)] = array
     return rows
 
+  for name in [x.removesuffix(_AT) for x in arrays if x.endswith(_AT)]:
+    table = np.zeros(arrays[name + _SHAPE], arrays[name].dtype)
+    table.flat[arrays[name + _AT]] = arrays[name]
+    arrays = arrays | {name: table}
   found = storage.nest(like, arrays)
   return found._replace(
     learner=jax.tree_util.tree_map(padded, found.learner, like.learner)

@@ -132,3 +132,14 @@ def test_an_observation_that_is_not_one_hot_is_refused():
   env = environments.load_task('loca').make_environment(0)
   with pytest.raises(errors.InputError, match='at most one 1'):
     support.make('td', env).value(np.full(100, 0.01))
+
+
+def test_a_large_table_is_kept_in_a_small_file(tmp_path):
+  setup = experiments.Setup('gymnax:MountainCar-v0', 5, features='tiles:4x200')
+  experiments.run(
+    [experiments.Entry('q_learning', GIVEN)], setup, tmp_path, seeds=[0]
+  )
+  agent = experiments.load_agent(tmp_path, 'q_learning')
+  # Each step moves four weights by a twentieth of an error of about -1.
+  assert support.weights(agent).sum() == pytest.approx(-200, rel=0.15)
+  assert next(tmp_path.glob('agents/*')).stat().st_size < 30_000

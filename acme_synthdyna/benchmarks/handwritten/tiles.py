@@ -21,7 +21,7 @@ def program(
   replays: int,
   steps: int,
 ) -> Callable:
-  """`jit(vmap(scan))` on a gymnax task, from seeds to each step's reward."""
+  """`jit(vmap(scan))` on a gymnax task, from seeds to weights and rewards."""
   space = environment.observation_space(params)
   num_actions, count = environment.action_space(params).n, len(space.low)
   offsets = np.outer(range(tilings), range(1, 2 * count, 2)) % tilings / tilings
@@ -60,7 +60,7 @@ def program(
       weights, _ = jax.lax.scan(learn, weights, replayed)
     return (weights, memory, state, there), reward
 
-  def run(seed: jax.Array) -> jax.Array:
+  def run(seed: jax.Array) -> tuple:
     first, rest, noise = jax.random.split(jax.random.PRNGKey(seed), 3)
     observation, state = environment.reset(first, params)
     here, size = active(observation), min(CAPACITY, steps) * bool(replays)
@@ -71,6 +71,8 @@ def program(
     weights = jnp.zeros((tilings * cells, num_actions if is_control else 1))
     draws = jax.random.uniform(noise, (steps, 2 + replays))
     inputs = jnp.arange(steps), jax.random.split(rest, steps), draws
-    return jax.lax.scan(interact, (weights, memory, state, here), inputs)[1]
+    carry = weights, memory, state, here
+    (weights, *_), rewards = jax.lax.scan(interact, carry, inputs)
+    return weights, rewards
 
   return jax.jit(jax.vmap(run))
