@@ -195,17 +195,23 @@ def _operations(setup: runs_lib.Setup, batch: int) -> int:
 
 
 def time_control() -> Iterator[Row]:
-  """Yields a row for each control agent at its defaults, in Acme's loop."""
+  """Yields a row for each control agent in Acme's loop."""
   small = runs_lib.Setup('steerable_hallway')
   taxi = runs_lib.Setup(f'gymnasium:{timing.in_new_process(_taxi)}')
-  for setup, agents in (small, ('', 'q_learning')), (taxi, _CONTROLLERS):
-    found = timing.in_new_process(
-      _in_loop, [_Job(x, setup, {}) for x in agents]
-    )
-    for agent, micros in zip(agents, found, strict=True):
+  for jobs in (
+    [
+      _Job('', small, {}),
+      _Job('q_learning', small, {'step_size': actor.STEP_SIZE}),
+      _Job('q_learning', small, {}),
+    ],
+    [_Job(agent, taxi, {}) for agent in _CONTROLLERS],
+  ):
+    found = timing.in_new_process(_in_loop, jobs)
+    for job, micros in zip(jobs, found, strict=True):
       yield {
-        'task': setup.env,
-        'agent': agent or 'hand-written Q-learning',
+        'task': job.setup.env,
+        'agent': job.agent or 'hand-written Q-learning',
+        'step': 'self-tuning' if job.agent and not job.settings else 'given',
         'us': micros,
         'over_the_first': micros / found[0],
       }

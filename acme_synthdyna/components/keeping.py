@@ -41,7 +41,10 @@ def kept(trained: Trained) -> dict[str, np.ndarray]:
     # Most of a large table is never reached, and zeros are slow to compress.
     if np.size(array) > _LARGE and 4 * len(at := _nonzero(array)) < array.size:
       arrays[name] = array.ravel()[at]
-      arrays[f'{name}{_AT}'], arrays[f'{name}{_SHAPE}'] = at, array.shape
+      arrays[f'{name}{_AT}'], arrays[f'{name}{_SHAPE}'] = (
+        at,
+        np.array(array.shape),
+      )
   return arrays
 
 

@@ -84,17 +84,20 @@ def program(environment: Any, params: Any, batch: int, steps: int) -> Callable:
 
 def rejax_program(identifier: str, batch: int, steps: int) -> Callable:
   """The same by rejax, whose layers are not normalised."""
-  algorithm = plugins.resolve('peer', 'rejax:DQN', {}).create(
-    env=identifier,
-    agent_kwargs={'activation': 'relu'},  # Its two layers have 64 units.
-    total_timesteps=steps,
-    eval_freq=steps,
-    fill_buffer=0,
-    batch_size=batch,
-    buffer_size=min(CAPACITY, steps),
-    ddqn=False,
-    polyak=1 - TARGET_PACE,
-    eval_callback=lambda *_: (),
+  algorithm = (
+    plugins.resolve('peer', 'rejax:DQN', {})
+    .create(
+      env=identifier,
+      agent_kwargs={'activation': 'relu'},  # Its two layers have 64 units.
+      total_timesteps=steps,
+      eval_freq=steps,
+      fill_buffer=0,
+      batch_size=batch,
+      buffer_size=min(CAPACITY, steps),
+      ddqn=False,
+      polyak=1 - TARGET_PACE,
+    )
+    .replace(eval_callback=lambda *_: ())
   )
 
   def run(seed: jax.Array) -> Any:
