@@ -1,6 +1,7 @@
 """Makes settings of the keywords of a user's parts."""
 
 from collections.abc import Callable, Collection, Mapping
+import contextlib
 import dataclasses
 import inspect
 from typing import Any, NamedTuple
@@ -25,8 +26,10 @@ def defaults(part: Any) -> dict[str, Any]:
     fields = (field for field in dataclasses.fields(part) if field.init)
     found = {field.name: getattr(part, field.name) for field in fields}
   else:
-    keywords = inspect.signature(part).parameters if callable(part) else {}
-    found = {name: keyword.default for name, keyword in keywords.items()}
+    found = {}
+    with contextlib.suppress(TypeError, ValueError):  # It has no signature.
+      keywords = inspect.signature(part).parameters
+      found = {name: keyword.default for name, keyword in keywords.items()}
   return {
     name: value
     for name, value in found.items()

@@ -27,7 +27,7 @@ def run(flags, folder):
     slow('--agent=replay_dyna --set=memory_capacity=0', ['memory_capacity']),
     slow('--agent=td --seeds=2000000', ['2,000,000 runs', 'seeds']),
     slow(
-      '--agent=td --env=mountain_car --features=tiles:4x1000',
+      '--agent=td --env=mountain_car --features=tiles:4x1000:4000000',
       ['4,000,000 features', '`features`'],
     ),
     slow(
