@@ -20,8 +20,8 @@ from acme_synthdyna.features import sparse as sparse_features
 from acme_synthdyna.networks import choosing
 from acme_synthdyna.planning import algorithm as algorithm_lib
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import sparse as sparse_lib
 from acme_synthdyna.planning import value_functions
+from acme_synthdyna.planning.sparse import values as sparse_lib
 from acme_synthdyna.runtime import streams
 
 

@@ -151,7 +151,8 @@ class SelfTuning:
       seen /= jnp.maximum(
         products.dot(parts, parts), 1e-30
       )  # Exact if one-hot.
-      return scale.steps(at_first(share, seen, self._patience), transition)
+      least = (share > SHARES[-1]) * first_share(seen, self._patience)
+      return scale.steps(jnp.maximum(share, least), transition)
 
     return step
 
@@ -161,10 +162,9 @@ def patience(is_control: bool) -> int:
   return _VISITS_IN_CONTROL if is_control else _VISITS
 
 
-def at_first(share: types.Scalar, seen: jax.Array, patience: int) -> jax.Array:
-  """`share`, or a larger one where there have been few visits."""
-  least = patience / jnp.maximum(patience + seen - 1, patience)
-  return jnp.maximum(share, (share > SHARES[-1]) * least)
+def first_share(seen: jax.Array, patience: int) -> jax.Array:
+  """The least share to take, after so many visits."""
+  return patience / jnp.maximum(patience + seen - 1, patience)
 
 
 def usual_share(judge: mixture.Judge) -> jax.Array:

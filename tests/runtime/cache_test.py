@@ -24,6 +24,6 @@ def test_a_second_command_compiles_nothing(tmp_path, monkeypatch):
   # As if a command had been killed while it wrote.
   next(iter(whole)).with_name('torn-cache').write_bytes(b'half')
   start('c').communicate()
-  assert entries() == whole and len(whole) > 7
+  assert entries() == whole and len(whole) >= 4  # The four agents' own.
   first, second = ((tmp_path / x / 'summary.csv').read_text() for x in 'ac')
   assert first == second

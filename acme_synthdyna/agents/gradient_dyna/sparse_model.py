@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from acme_synthdyna import types
 from acme_synthdyna.agents.gradient_dyna import models
 from acme_synthdyna.planning import algorithm
-from acme_synthdyna.planning import sparse
-from acme_synthdyna.planning import sparse_steps
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning.sparse import steps as sparse_steps
+from acme_synthdyna.planning.sparse import values as sparse
 from acme_synthdyna.runtime import lookups
 
 _BINARY: Any = sparse.Scale(0.0, 0.0)

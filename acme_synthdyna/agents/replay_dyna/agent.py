@@ -14,8 +14,9 @@ from acme_synthdyna.agents.replay_dyna import models
 from acme_synthdyna.agents.replay_dyna import searching
 from acme_synthdyna.networks import replay
 from acme_synthdyna.planning import algorithm
-from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
+from acme_synthdyna.planning.sparse import base as sparse_base
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +36,7 @@ class NetworkDyna(replay.Replaying):
 
 
 @dataclasses.dataclass(frozen=True)
-class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
+class SampleDyna(stepped.Stepped[config_lib.Config], stepped.TDAlgorithm):
   """Applies one value update to a real transition, then to planned ones.
 
   Attributes:
@@ -122,7 +123,7 @@ class SampleDyna(algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm):
 
 
 @dataclasses.dataclass(frozen=True)
-class SparseDyna(sparse_algorithm.OnSparse, SampleDyna):
+class SparseDyna(sparse_base.OnSparse, SampleDyna):
   """The same on sparse features."""
 
 

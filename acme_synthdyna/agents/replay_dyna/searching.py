@@ -13,15 +13,14 @@ from acme_synthdyna.agents.replay_dyna import local_memory
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import distinct_states
 from acme_synthdyna.planning import search_control as search_lib
-from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
+from acme_synthdyna.planning.sparse import base as sparse_base
 from acme_synthdyna.runtime import streams
 
 
 @dataclasses.dataclass(frozen=True)
-class SearchingDyna(
-  algorithm.Stepped[config_lib.Config], algorithm.TDAlgorithm
-):
+class SearchingDyna(stepped.Stepped[config_lib.Config], stepped.TDAlgorithm):
   """Plans with the mean of what has followed each place.
 
   Attributes:
@@ -160,5 +159,5 @@ class SearchingDyna(
 
 
 @dataclasses.dataclass(frozen=True)
-class SparseSearching(sparse_algorithm.OnSparse, SearchingDyna):
+class SparseSearching(sparse_base.OnSparse, SearchingDyna):
   """The same on sparse features."""

@@ -18,6 +18,7 @@ from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import memory as memory_lib
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
 from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import streams
 
@@ -45,7 +46,7 @@ class Steps(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class SyntheticDyna(algorithm.TDAlgorithm[ConfigT]):
+class SyntheticDyna(stepped.TDAlgorithm[ConfigT]):
   """Plans with generated transitions, and trains the generator to be useful.
 
   Attributes:

@@ -11,6 +11,7 @@ from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
 from acme_synthdyna.runtime import products
 
 _SWOLLEN = 100.0  # A row of the system, in units, sums to about 2.
@@ -30,7 +31,7 @@ class ForgetfulLSTDConfig(network_config.StreamingConfig, settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class Forgetful(algorithm.Stepped[ForgetfulLSTDConfig]):
+class Forgetful(stepped.Stepped[ForgetfulLSTDConfig]):
   """Keeps a system `a @ w = b` that forgets along the features it visits.
 
   The system is stored multiplied by the step size, so that it may vary.

@@ -8,8 +8,9 @@ from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.networks import streaming
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
+from acme_synthdyna.planning.sparse import base as sparse_base
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class QLearningConfig(
 
 
 @dataclasses.dataclass(frozen=True)
-class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
+class OneStep(stepped.Stepped[settings.StepConfig], stepped.TDAlgorithm):
   """One value update for each real transition."""
 
   needs_linear_values = False
@@ -47,7 +48,7 @@ class OneStep(algorithm.Stepped[settings.StepConfig], algorithm.TDAlgorithm):
 
 
 @dataclasses.dataclass(frozen=True)
-class SparseOneStep(sparse_algorithm.OnSparse, OneStep):
+class SparseOneStep(sparse_base.OnSparse, OneStep):
   """The same on sparse features."""
 
 

@@ -11,6 +11,7 @@ from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
 from acme_synthdyna.runtime import products
 
 
@@ -28,7 +29,7 @@ class TDRCConfig(network_config.StreamingConfig, settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class RegularizedCorrections(algorithm.Stepped[TDRCConfig]):
+class RegularizedCorrections(stepped.Stepped[TDRCConfig]):
   """TD(0), less a learned correction (Ghiassian et al., 2020, section 3)."""
 
   def init(self, weights: jax.Array, key: jax.Array) -> tuple:

@@ -13,8 +13,9 @@ from acme_synthdyna import types
 from acme_synthdyna.networks import config as network_config
 from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import settings
-from acme_synthdyna.planning import sparse_algorithm
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
+from acme_synthdyna.planning.sparse import base as sparse_base
 from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
 
@@ -33,7 +34,7 @@ class TDLambdaConfig(network_config.StreamingConfig, settings.StepConfig):
 
 
 @dataclasses.dataclass(frozen=True)
-class TrueOnline(algorithm.Stepped[TDLambdaConfig]):
+class TrueOnline(stepped.Stepped[TDLambdaConfig]):
   """Dutch traces, which carry the step size and the importance ratios."""
 
   def on_sparse(self) -> Any:
@@ -73,7 +74,7 @@ class TrueOnline(algorithm.Stepped[TDLambdaConfig]):
 
 
 @dataclasses.dataclass(frozen=True)
-class SparseTrueOnline(sparse_algorithm.OnSparse, TrueOnline):
+class SparseTrueOnline(sparse_base.OnSparse, TrueOnline):
   """The same, with the trace as a sum over the latest `reach` steps' features.
 
   `state.memory` holds those steps' rows in the table, their amounts in the

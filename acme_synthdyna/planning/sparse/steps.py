@@ -1,7 +1,9 @@
 """Ours: the step that tunes itself, for sparse features.
 
-It differs from `step_rules.SelfTuning` in one way. A learner that has fallen
-behind rejoins the mix only at the features of each real step.
+Unlike in `step_rules.SelfTuning`, a learner that has fallen behind rejoins the
+mix only at the features of each real step. It makes up for that in two ways:
+it goes as far as it would have since their last visit, and even the slowest
+takes large first steps.
 """
 
 from typing import Any, NamedTuple
@@ -11,10 +13,12 @@ import jax.numpy as jnp
 
 from acme_synthdyna import types
 from acme_synthdyna.planning import mixture
-from acme_synthdyna.planning import sparse
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.planning.sparse import values as sparse
 from acme_synthdyna.runtime import lookups
+
+_FURTHEST = 0.999  # A pull of 1 is for a learner that is lost.
 
 
 class Ladder(NamedTuple):
@@ -63,6 +67,10 @@ class SparseTuning(NamedTuple):
     errors = values.td_errors(table, real, lesson.discount, self.backup, before)
     judge, pulls = step_rules.judged(state.judge, errors, lesson)
 
+    gap = (1 + judge.steps) / (1 + lookups.total(visits, places) / len(places))
+    compounded = jnp.minimum(1 - (1 - pulls) ** gap, _FURTHEST)
+    pulls = jnp.where(pulls < 1, compounded, 1)
+
     def rejoined(row: jax.Array) -> jax.Array:
       mix, offsets = mixture.blend(row, judge.shares, pulls)
       return mix + offsets
@@ -79,8 +87,7 @@ class SparseTuning(NamedTuple):
     def step(transition: types.Transition) -> jax.Array:
       places = self.values.places(transition.features, transition.action)
       seen = lookups.total(visits, places) / len(places)
-      return scale.steps(
-        step_rules.at_first(shares, seen, self.patience), transition
-      )
+      least = step_rules.first_share(seen, self.patience)
+      return scale.steps(jnp.maximum(shares, least), transition)
 
     return step

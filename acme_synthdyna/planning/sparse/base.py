@@ -8,13 +8,14 @@ import jax.numpy as jnp
 
 from acme_synthdyna import types
 from acme_synthdyna.planning import algorithm
-from acme_synthdyna.planning import sparse
-from acme_synthdyna.planning import sparse_steps
 from acme_synthdyna.planning import step_rules
+from acme_synthdyna.planning import stepped
+from acme_synthdyna.planning.sparse import steps as sparse_steps
+from acme_synthdyna.planning.sparse import values as sparse
 
 
 @dataclasses.dataclass(frozen=True)
-class OnSparse(algorithm.Stepped):
+class OnSparse(stepped.Stepped):
   """Put it first among the bases. `problem` counts only the active features."""
 
   _: dataclasses.KW_ONLY

@@ -1,0 +1,1 @@
+"""Learning from sparse features, at a cost for each active feature alone."""
