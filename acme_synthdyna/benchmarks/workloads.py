@@ -175,7 +175,9 @@ def time_networks(runs: int = 16, steps: int | None = None) -> Iterator[Row]:
     if (
       util.find_spec('rejax') and 'MinAtar' not in name
     ):  # It has no convolution.
-      baselines['rejax'] = functools.partial(dqn.rejax_program, name, batch)
+      baselines['rejax'] = functools.partial(
+        _on_gymnax, dqn.rejax_program, name, batch=batch
+      )
     for baseline, build in baselines.items():
       plain = timing.in_new_process(_plain, build, runs, steps or usual)
       yield {

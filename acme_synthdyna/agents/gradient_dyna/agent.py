@@ -238,7 +238,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       features=start.features,
       reward=products.dot(chances, rewards) + start.bonus,
       discount=1.0,
-      next_features=products.row_sum(chances[:, None] * next_features),
+      next_features=products.row_sum(next_features * chances[:, None]),
     )
 
   def _look_ahead(

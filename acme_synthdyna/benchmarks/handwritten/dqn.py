@@ -14,9 +14,9 @@ DISCOUNT, EPSILON, CAPACITY, TARGET_PACE = 0.99, 0.1, 75_000, 0.06
 
 
 def _network(observations: jax.Array, num_actions: int) -> jax.Array:
-  hidden, widths = observations, (64, 64)
+  hidden, widths = observations, [64, 64]
   if observations.ndim == 4:
-    hidden, widths = hk.Conv2D(16, 3, padding='VALID')(hidden), (128,)
+    hidden, widths = hk.Conv2D(16, 3, padding='VALID')(hidden), [128]
     hidden = _activate(hk.Flatten()(hidden))
   for width in widths:
     hidden = _activate(hk.Linear(width)(hidden))
@@ -82,12 +82,29 @@ def program(environment: Any, params: Any, batch: int, steps: int) -> Callable:
   return jax.jit(jax.vmap(run))
 
 
-def rejax_program(identifier: str, batch: int, steps: int) -> Callable:
+class _OneEnding:
+  """A gymnax task whose step says only that it ended, as rejax expects."""
+
+  def __init__(self, environment: Any):
+    self._environment = environment
+
+  def step(self, *arguments: Any) -> tuple:
+    *rest, terminated, truncated, facts = self._environment.step(*arguments)
+    return *rest, terminated | truncated, facts
+
+  def __getattr__(self, name: str) -> Any:
+    return getattr(object.__getattribute__(self, '_environment'), name)
+
+
+def rejax_program(
+  environment: Any, params: Any, batch: int, steps: int
+) -> Callable:
   """The same by rejax, whose layers are not normalised."""
   algorithm = (
     plugins.resolve('peer', 'rejax:DQN', {})
     .create(
-      env=identifier,
+      env=_OneEnding(environment),
+      env_params=params,
       agent_kwargs={'activation': 'relu'},  # Its two layers have 64 units.
       total_timesteps=steps,
       eval_freq=steps,

@@ -71,8 +71,8 @@ def program(
     weights = jnp.zeros((tilings * cells, num_actions if is_control else 1))
     draws = jax.random.uniform(noise, (steps, 2 + replays))
     inputs = jnp.arange(steps), jax.random.split(rest, steps), draws
-    carry = weights, memory, state, here
-    (weights, *_), rewards = jax.lax.scan(interact, carry, inputs)
-    return weights, rewards
+    carry: Any = weights, memory, state, here
+    ended: Any = jax.lax.scan(interact, carry, inputs)
+    return ended[0][0], ended[1]
 
   return jax.jit(jax.vmap(run))
