@@ -101,6 +101,7 @@ def test_defaults_learn_a_large_table_and_follow_its_change(name, tmp_path):
   ],
 )
 def test_both_drivers_agree(name, env, chosen):
+  pytest.importorskip('gymnax')
   scores = []
   for runner in 'compiled', 'acme':
     setup = experiments.Setup(env, steps=600, runner=runner, features=chosen)
@@ -114,6 +115,7 @@ def test_both_drivers_agree(name, env, chosen):
 
 
 def test_a_million_features_are_never_copied():
+  pytest.importorskip('gymnax')
   setup = experiments.Setup('gymnax:MountainCar-v0', features='tiles:16x250')
   (run,) = comparisons.make_runs(
     setup, experiments.Entry('replay_dyna_q'), {}, [0]
@@ -135,6 +137,7 @@ def test_an_observation_that_is_not_one_hot_is_refused():
 
 
 def test_a_large_table_is_kept_in_a_small_file(tmp_path):
+  pytest.importorskip('gymnax')
   setup = experiments.Setup('gymnax:MountainCar-v0', 5, features='tiles:4x200')
   experiments.run(
     [experiments.Entry('q_learning', GIVEN)], setup, tmp_path, seeds=[0]
