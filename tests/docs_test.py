@@ -22,6 +22,7 @@ BLOCKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('page', BLOCKS)
 def test_python_blocks(page, tmp_path, monkeypatch):
   """A page's blocks run in order, and those that state a result assert it."""

@@ -80,9 +80,7 @@ SAMPLES = json.loads((FORMAT_1 / 'agents' / 'expected.json').read_text())
 @pytest.mark.parametrize(
   'sample',
   [
-    pytest.param(
-      x, marks=[pytest.mark.slow] * x.startswith(('contextual', 'synthdyna_q'))
-    )
+    pytest.param(x, marks=[pytest.mark.slow] * ('synth' in x or 'given' in x))
     for x in SAMPLES
   ],
 )

@@ -31,6 +31,7 @@ def test_list():
   )
 
 
+@pytest.mark.slow
 def test_reproduce_then_report(tmp_path):
   status, output, _ = support.launch(
     'reproduce', '--seeds=2', '--episodes=50', cwd=tmp_path
