@@ -130,7 +130,7 @@ class SelfTuning:
       return moved, lesson.td_error(before, after)
 
     moves, td_errors = jax.vmap(learn)(state.offsets, jnp.array(SHARES))
-    judge, pulls = judged(state.judge, td_errors, lesson)
+    judge, pulls = judged(state.judge, td_errors, real, lesson.discount)
     move, offsets = mixture.blend(moves, judge.shares, pulls)
     return Ladder(offsets, judge, visits), jax.tree_util.tree_map(
       jnp.add, learner, move
@@ -173,14 +173,16 @@ def usual_share(judge: mixture.Judge) -> jax.Array:
 
 
 def judged(
-  judge: mixture.Judge, td_errors: jax.Array, lesson: Lesson
+  judge: mixture.Judge,
+  td_errors: jax.Array,
+  real: types.Transition,
+  discount: types.Scalar,
+  **options: Any,
 ) -> tuple[mixture.Judge, jax.Array]:
   """`mixture.judge`, for the six learners."""
   is_faster = products.dot(judge.shares, SHARES) < SHARES
   eagerness = jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1)
-  return mixture.judge(
-    judge, td_errors, lesson.real, lesson.discount, eagerness
-  )
+  return mixture.judge(judge, td_errors, real, discount, eagerness, **options)
 
 
 class ForRegression(SelfTuning):

@@ -56,7 +56,7 @@ class Layout:
     return rows
 
   def write(self, record: tuple, row: np.ndarray) -> None:
-    """`stack` for one record, at a third of the cost."""
+    """`stack` for one record, without making columns of it."""
     for where, value in zip(self._keys, record, strict=False):
       row[where] = value
 

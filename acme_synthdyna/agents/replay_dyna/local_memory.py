@@ -10,18 +10,17 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.replay_dyna import config as config_lib
 from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import places
 from acme_synthdyna.planning import search_control
+from acme_synthdyna.planning import step_rules
 from acme_synthdyna.runtime import products
 
 # Each is the least share that the latest step has in a place's estimate.
-_RATES = np.geomspace(0.7, 0.002, 6, dtype=np.float32)
-_EAGERNESS_IF_FASTER = 0.03
+_RATES = step_rules.SHARES
 _CAUTION = mixture.Caution(floor=1e-5, temperature=2.0)
 
 Value = Callable[[jax.Array], jax.Array]
@@ -94,14 +93,8 @@ class LocalMemory:
 
     worths = self._worths(rows, value)
     surprises = (visits > 1) * products.dot(seen[None] - rivals, worths)
-    is_faster = products.dot(state.judge.shares, _RATES) < _RATES
-    judge, pulls = mixture.judge(
-      state.judge,
-      surprises,
-      real._replace(ratio=1.0),
-      0.0,
-      jnp.where(is_faster, _EAGERNESS_IF_FASTER, 1),
-      _CAUTION,
+    judge, pulls = step_rules.judged(
+      state.judge, surprises, real._replace(ratio=1.0), 0.0, caution=_CAUTION
     )
     rivals += jnp.maximum(_RATES, 1 / visits)[:, None] * (seen[None] - rivals)
     estimate, offsets = mixture.blend(rivals, judge.shares, pulls)

@@ -65,7 +65,7 @@ class SparseTuning(NamedTuple):
     step = self._step(step_rules.SHARES, visits, lesson.scale)
     table, memory = lesson.learn(learner, step)
     errors = values.td_errors(table, real, lesson.discount, self.backup, before)
-    judge, pulls = step_rules.judged(state.judge, errors, lesson)
+    judge, pulls = step_rules.judged(state.judge, errors, real, lesson.discount)
 
     gap = (1 + judge.steps) / (1 + lookups.total(visits, places) / len(places))
     compounded = jnp.minimum(1 - (1 - pulls) ** gap, _FURTHEST)

@@ -61,14 +61,6 @@ class SparseLinear:
   def apply(self, weights: Table, features: types.Array) -> jax.Array:
     return products.dot(self.each(weights, features), weights.shares)
 
-  def update(
-    self, weights: Table, features: types.Array, amounts: jax.Array
-  ) -> Table:
-    rows = weights.rows
-    for output, amount in enumerate(amounts):
-      rows = lookups.add(rows, self.places(features, output), amount[None])
-    return weights._replace(rows=rows)
-
   def predictions(self, table: Table, step: types.Transition) -> jax.Array:
     """[L] each learner's value of the state and action that a step left."""
     places = self.places(step.features, step.action)
