@@ -125,13 +125,17 @@ def build(
       state, further_noise(state, number)
     )
 
+  def stepping(function: Callable) -> Callable:
+    whole = functools.partial(xla.fused, function)
+    return xla.jit(whole, matrices=key.multiplies_matrices, donate_argnums=0)
+
   return Calls(
     streams.fixed_key_settings()(jax.jit(init)),
     jax.jit(lambda *both: packer.pack(both)),
     jax.jit(lambda carry: packer.unpack(carry)[1]),
     jax.jit(field, static_argnums=1),
     jax.jit(values, static_argnums=2),
-    xla.jit(functools.partial(xla.fused, advance), donate_argnums=0),
-    xla.jit(functools.partial(xla.fused, plan), donate_argnums=0),
+    stepping(advance),
+    stepping(plan),
     jax.jit(imagine),
   )

@@ -90,6 +90,8 @@ class Wiring:
       is_table = is_plain and features is None and defaults.is_one_state(seen)
       config = choosing.linear_config(config, is_table * math.prod(problem))
       self.algorithm = algorithm_type.build(config, problem, **parts)
+      if sparse and is_table and self.algorithm.uses_one_hot:
+        self._use_one_hot()
       if sparse and is_plain and (few := sparse_features.of(seen, features)):
         self._use_sparse(few, parts)
     self.split = self.algorithm.split()
@@ -112,6 +114,13 @@ class Wiring:
     self._behaviour = policies.checked(policy, problem.num_actions)
     self._target = target_policy and policies.checked(
       target_policy, problem.num_actions, 'target_policy'
+    )
+
+  def _use_one_hot(self) -> None:
+    self.algorithm = dataclasses.replace(self.algorithm, one_hot=True)
+    seen = self._spec.observations
+    self.features = features_lib.Checked(
+      seen, sparse_features.one_hot(seen), self.features.example
     )
 
   def _use_sparse(self, few: sparse_features.Sparse, parts: dict) -> None:

@@ -51,6 +51,19 @@ def of(spec: types.Tree, features: Any) -> Sparse | None:
   return found if found.size > most else None
 
 
+def one_hot(spec: types.Tree) -> observations.Features:
+  """The default features of one discrete state, refused unless they are so."""
+  encode = defaults.from_spec(spec)
+
+  def checked(observation: Any) -> Any:
+    vector = encode(observation)
+    if np.count_nonzero(vector) > 1:
+      raise _not_one_hot(np.size(vector), observation)
+    return vector
+
+  return checked
+
+
 def dense(numbers: np.ndarray, size: int) -> np.ndarray:
   """[..., size] the vectors that [..., active] numbers stand for."""
   vectors = np.zeros((*numbers.shape[:-1], 1 + size), np.float32)
@@ -89,11 +102,15 @@ def _hot_entry(size: int, observation: Any) -> list[int]:
     or len(hot) > 1
     or (len(hot) and np.ravel(observation)[hot[0]] != 1)
   ):
-    raise errors.InputError(
-      f'The observation must be {size} zeros with at most one 1 among them, as '
-      f'its spec says, not {observation!r}.'
-    )
+    raise _not_one_hot(size, observation)
   return [hot[0] + 1 if len(hot) else 0]
+
+
+def _not_one_hot(size: int, observation: Any) -> errors.InputError:
+  return errors.InputError(
+    f'The observation must be {size} zeros with at most one 1 among them, as '
+    f'its spec says, not {observation!r}. If that is meant, pass sparse=False.'
+  )
 
 
 def _traced_hot_entry(observation: jax.Array) -> jax.Array:

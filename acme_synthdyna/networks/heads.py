@@ -87,6 +87,10 @@ class OverTorso(values.WithNetwork[config_lib.Config]):
   def train_floats(self) -> int:
     return self.head.train_floats + self._trainer.train_floats
 
+  @property
+  def multiplies_matrices(self) -> bool:
+    return self._trainer.multiplies_matrices
+
   def first_weights(self, key: jax.Array, given: Any = None) -> Weights:
     return Weights(
       self._trainer.first_weights(key), self.head.first_weights(key)

@@ -58,6 +58,10 @@ class Replaying(values.Trainer[config_lib.ReplayConfig]):
     return self.config.network_batch_size * width
 
   @property
+  def multiplies_matrices(self) -> bool:
+    return self.batches > 0
+
+  @property
   def _model(self) -> Any:
     if self.model:
       return self.model(self.config, self.problem)

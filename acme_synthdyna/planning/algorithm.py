@@ -75,8 +75,10 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     step_rule: builds the rule that stands in for a step size left at None.
     acting: builds the policies; the config's by default.
     active: at most so many features are not 0, if that is known to be few.
+    one_hot: whether it is known that at most one is, however few they are.
     revision: keeps edited parts from meeting what was compiled for them before.
     is_sparse: whether a transition's features are the numbers of those few.
+    uses_one_hot: whether it gains from `one_hot`, which is then checked.
     needs_discrete_actions: whether it must know each action's index.
     needs_linear_values: whether it is sound for those alone.
     step_setting: the setting that `step_rule` stands in for.
@@ -94,9 +96,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   )
   acting: type[acting_lib.Acting] | None = None
   active: int = 0
+  one_hot: bool = False
   revision: str = ''
 
   is_sparse: ClassVar[bool] = False
+  uses_one_hot: ClassVar[bool] = False
   needs_discrete_actions: ClassVar[bool] = False
   needs_linear_values: ClassVar[bool] = True
   step_setting: ClassVar[str] = 'step_size'
@@ -118,7 +122,8 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def part_names(cls) -> list[str]:
     """The keywords by which a user may replace its parts."""
     fields = {field.name for field in dataclasses.fields(cls)}
-    return sorted(fields - {'config', 'problem', 'active', 'revision'})
+    known = {'config', 'problem', 'active', 'one_hot', 'revision'}
+    return sorted(fields - known)
 
   @property
   def policy(self) -> acting_lib.Acting:
@@ -182,6 +187,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
   def train_floats(self) -> int:
     """An estimate of the numbers that one `train` holds at once."""
     return 0
+
+  @property
+  def multiplies_matrices(self) -> bool:
+    """Whether much of its time goes on that, which decides how it compiles."""
+    return False
 
   @property
   def num_flat_weights(self) -> int:

@@ -10,6 +10,8 @@ from acme_synthdyna import types
 from acme_synthdyna.runtime import rows as rows_lib
 from acme_synthdyna.runtime import streams
 
+_WIDE = 512  # From here, a batch reads only the fields that it goes on to use.
+
 
 class MemoryState(NamedTuple):
   """[capacity + 1, width] rows, and how many records were ever added."""
@@ -73,6 +75,8 @@ class Memory:
   def read(self, state: MemoryState, index: jax.Array) -> types.Tree:
     """The records at `index`, of any shape, where 0 is the oldest held."""
     slot = (state.added - self.size(state) + index) % self._capacity
+    if self._layout.width > _WIDE and jnp.ndim(index):
+      return self._layout.gather(state.rows, slot)
     return self._layout.unpack(
       state.rows.at[slot].get(mode='promise_in_bounds')
     )

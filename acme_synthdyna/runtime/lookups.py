@@ -71,3 +71,23 @@ def after(value: types.Scalar, *reads: types.Scalar) -> types.Scalar:
   if not xla.fuses():
     return value
   return value + 0 * jnp.nan_to_num(sum(map(jnp.sum, reads)))
+
+
+def hot_place(vector: types.Array) -> jax.Array:
+  """[1] the place of a vector's only entry that is not 0; 0 if it has none."""
+  places = jnp.arange(len(vector), dtype=jnp.int32)
+  return jnp.where(vector != 0, places, 0).sum(keepdims=True)
+
+
+def hot_row(
+  vector: types.Array, table: jax.Array, first: types.Scalar = 0
+) -> jax.Array:
+  """`vector @ table[first:]`, where at most one entry is not 0."""
+  return vector.sum() * table[jnp.uint32(first + hot_place(vector)[0])]
+
+
+def add_hot_outer(
+  table: jax.Array, vector: types.Array, amounts: jax.Array
+) -> jax.Array:
+  """`table + outer(vector, amounts)`, for such a vector."""
+  return add(table, hot_place(vector), vector.sum() * amounts.ravel())

@@ -64,6 +64,13 @@ def mix(
   return jnp.matmul(amounts, rows, precision='highest')
 
 
+def add_outer(
+  matrix: jax.Array, vector: types.Array, amounts: jax.Array
+) -> jax.Array:
+  """[n, m] a matrix, plus each of [n] numbers times the same m amounts."""
+  return matrix + jnp.outer(vector, amounts)
+
+
 class Dense(hk.Module):
   """`hk.Linear`, written so that small products fuse with their neighbours."""
 
@@ -73,6 +80,7 @@ class Dense(hk.Module):
     scale: float = 1.0,
     with_bias: bool = True,
     in_batch: bool = True,
+    name: str | None = None,
   ):
     """Builds the layer.
 
@@ -81,8 +89,9 @@ class Dense(hk.Module):
       scale: its weights start at this many times the usual size.
       with_bias: whether it has a bias.
       in_batch: whether it will run on batches, which affects only its speed.
+      name: Haiku's.
     """
-    super().__init__()
+    super().__init__(name=name)
     self._size = size
     self._scale = scale
     self._with_bias = with_bias

@@ -67,6 +67,16 @@ class Layout:
       for where, shape, dtype in self._fields
     )
 
+  def gather(self, rows: jax.Array, index: jax.Array) -> types.Tree:
+    """`unpack(rows[index])`, in which an unused field costs nothing."""
+    return self._structure.unflatten(
+      rows.at[index, where]
+      .get(mode='promise_in_bounds')
+      .reshape(index.shape + shape)
+      .astype(dtype)
+      for where, shape, dtype in self._fields
+    )
+
 
 class Packer:
   """Joins a nest's small arrays into one, bit for bit, and leaves the rest.

@@ -38,17 +38,30 @@ def fuses() -> bool:
   return _is_cpu_since(0, 6)
 
 
-def jit(function: Callable[..., Any], **keywords: Any) -> Any:
-  """`jax.jit` for a program that keeps to one thread, and may use `fused`."""
+def jit(
+  function: Callable[..., Any], *, matrices: bool = False, **keywords: Any
+) -> Any:
+  """`jax.jit` for a program that keeps to one thread.
+
+  Args:
+    function: what to compile. It may use `fused`.
+    matrices: whether it multiplies matrices, and so cannot be one kernel.
+    **keywords: `jax.jit`'s.
+
+  Returns:
+    The compiled function.
+  """
   options: dict[str, Any] = {}
   if _is_cpu_since(0, 6):
     options['xla_cpu_enable_concurrency_optimized_scheduler'] = False
   if _is_cpu_since(0, 6) and not _is_cpu_since(0, 7):
     # The last release whose older runtime compiles a whole program as one.
     options['xla_cpu_use_thunk_runtime'] = False
-  if _is_cpu_since(0, 10):
+  if _is_cpu_since(0, 10) and not matrices:
     # A call into YNNPACK cannot be part of a fused kernel.
     options['xla_cpu_experimental_ynn_fusion_type'] = ''
+  if _is_cpu_since(0, 10):
+    options['xla_cpu_prefer_vector_width'] = 512
     # A long sum vectorises better whole than as a tree of short ones.
     options['xla_disable_hlo_passes'] = 'tree_reduction_rewriter'
     # Level 3 unrolls short rows, and then gathers across them.

@@ -29,7 +29,7 @@ COVARIANCE = FEATURES.T @ FEATURES / 5
 def mean_update(planner, weights, auxiliary, step_size, auxiliary_step_size):
   """The expected planning step, from states drawn uniformly."""
   updated = jax.vmap(
-    lambda *t: planners.PLANNERS[planner].update(
+    lambda *t: planners.named(planner).update(
       weights,
       auxiliary,
       types.Transition(*t),
@@ -42,7 +42,7 @@ def mean_update(planner, weights, auxiliary, step_size, auxiliary_step_size):
 
 
 def settle(planner, step_size, weights=WEIGHTS):
-  start = weights, planners.PLANNERS[planner].init(weights)
+  start = weights, planners.named(planner).init(weights)
   return jax.lax.fori_loop(
     0, 20_000, lambda _, c: mean_update(planner, *c, step_size, 0.5), start
   )

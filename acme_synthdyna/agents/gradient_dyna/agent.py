@@ -40,6 +40,7 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
   _: dataclasses.KW_ONLY
   step_rule: Any = step_rules.ForRegression
 
+  uses_one_hot = True
   needs_discrete_actions = True
   step_setting = 'model_step_size'
   sized_by = "planner to 'guarded', model to 'mlp', or search_states"
@@ -68,16 +69,17 @@ class ExpectationDyna(algorithm.Algorithm[config_lib.Config]):
       return self.model(self.config, self.problem)
     if self.active and self.config.model == 'linear':
       return sparse_model.SparseModel(
-        self.config, self.problem, self.rule, self.active
+        self.config, self.problem, self.rule, self.one_hot, self.active
       )
     return models.MODELS[self.config.model](
-      self.config, self.problem, self.rule
+      self.config, self.problem, self.rule, self.one_hot
     )
 
   @property
   def _planner(self) -> planners.Planner:
-    named = planners.IN_CONTROL if self.is_control else planners.PLANNERS
-    return self.planner or named[self.config.planner]
+    return self.planner or planners.named(
+      self.config.planner, self.is_control, self.one_hot
+    )
 
   @property
   def _search(self) -> search_lib.SearchControl:

@@ -18,6 +18,7 @@ from acme_synthdyna.planning import algorithm
 from acme_synthdyna.planning import scale as scale_lib
 from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
 
 # Adam's automatic step, over the share of an error that a linear one closes.
@@ -59,6 +60,7 @@ class _Regression(abc.ABC):
   _config: config_lib.Config
   _problem: types.Problem
   _rule: step_rules.StepRule
+  _one_hot: bool
 
   @property
   def _network(self) -> Any:
@@ -145,8 +147,14 @@ class LinearModel(_Regression):
   def predict(
     self, state: algorithm.State, features: types.Array
   ) -> tuple[jax.Array, jax.Array]:
-    table = self._network.apply(state.model[0], features)
+    table = self._table(state, features)
     return table[:, -1], table[:, :-1]
+
+  def _table(self, state: algorithm.State, features: types.Array) -> jax.Array:
+    if not self._one_hot:
+      return self._network.apply(state.model[0], features)
+    (matrix,) = jax.tree_util.tree_leaves(state.model[0])
+    return lookups.hot_row(features, matrix).reshape(-1, len(features) + 1)
 
   def init_steps(self, state: algorithm.State) -> tuple[Proxy, ...]:
     if not (proxies := super().init_steps(state)):
@@ -159,13 +167,14 @@ class LinearModel(_Regression):
     self, state: algorithm.State, transition: types.Transition
   ) -> tuple:
     (size, actions), real = self._problem, transition
-    table = self._network.apply(state.model[0], real.features)
+    table = self._table(state, real.features)
     target = jnp.append(real.discount * real.next_features, real.reward)
     errors = self._taken(real)[:, None] * (target[None] - table)
     inputs = jnp.multiply(self._steps(state, real)[1], real.features)
+    add_outer = lookups.add_hot_outer if self._one_hot else products.add_outer
 
     def learned(matrix: jax.Array) -> jax.Array:
-      matrix += jnp.outer(inputs, errors)
+      matrix = add_outer(matrix, inputs, errors)
       if state.step_rule and not self._config.acting.is_control:
         columns = range(size, actions * (size + 1), size + 1)
         rewards = state.step_rule[0].weights.reshape(actions, size, 1)

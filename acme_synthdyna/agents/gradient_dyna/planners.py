@@ -5,6 +5,7 @@ error, E[delta phi]^T E[phi phi^T]^-1 E[delta phi], of Wan et al. (2019).
 """
 
 from collections.abc import Callable
+import functools
 from typing import Any, NamedTuple
 
 import chex
@@ -15,6 +16,7 @@ import numpy as np
 from acme_synthdyna import types
 from acme_synthdyna.planning import mixture
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
 
 
@@ -41,6 +43,7 @@ def _matrix_update(
   discount: types.Scalar,
   step_size: types.Scalar,
   auxiliary_step_size: types.Scalar,
+  one_hot: bool = False,
 ) -> tuple[jax.Array, jax.Array]:
   """The paper's: V tracks E[(discount x - phi) phi^T] E[phi phi^T]^-1.
 
@@ -49,13 +52,14 @@ def _matrix_update(
   features = transition.features
   chex.assert_rank([weights, features, matrix], [1, 1, 2])
   error = value_updates.td_error(weights, transition, discount)
-  expected = products.mix(features, matrix)
+  expected = (lookups.hot_row if one_hot else products.mix)(features, matrix)
   surprise = jnp.subtract(
     discount * transition.next_features - features, expected
   )
+  add_outer = lookups.add_hot_outer if one_hot else products.add_outer
   return (
     weights - step_size * error * expected,
-    matrix + jnp.outer(auxiliary_step_size * features, surprise),
+    add_outer(matrix, auxiliary_step_size * features, surprise),
   )
 
 
@@ -168,12 +172,23 @@ def _review_in_control(
   )
 
 
-PLANNERS = {
+_PLANNERS = {
   'guarded': Planner(_guarded_init, _guarded_update, _guarded_review),
   'matrix': Planner(lambda w: jnp.zeros(2 * w.shape, w.dtype), _matrix_update),
   'vector': Planner(jnp.zeros_like, _vector_update),
   'td': Planner(lambda _: (), _td_update),
 }
-IN_CONTROL = PLANNERS | {
-  'guarded': PLANNERS['guarded']._replace(review=_review_in_control)
-}
+
+
+def named(
+  name: str, is_control: bool = False, one_hot: bool = False
+) -> Planner:
+  """A built-in planner, which may count on `one_hot` features."""
+  planner = _PLANNERS[name]
+  if name == 'guarded' and is_control:
+    return planner._replace(review=_review_in_control)
+  if name == 'matrix' and one_hot:
+    return planner._replace(
+      update=functools.partial(_matrix_update, one_hot=True)
+    )
+  return planner

@@ -24,6 +24,7 @@ class ContextualDyna(learning.SyntheticDyna[config_lib.ContextualConfig]):
   generator: Callable[[Any], learning.Generator] = networks.ContextualGenerator
 
   real_share = None
+  uses_one_hot = True
 
   def _vary(self, starts: networks.Moment) -> networks.Moment:
     return starts._replace(weights=mismatched(starts.weights, self.config))
@@ -36,7 +37,11 @@ class ContextualDyna(learning.SyntheticDyna[config_lib.ContextualConfig]):
       return super()._planner(state, step_size)
     config, params, scale = self.config, state.model.params, state.scale
     network: Any = hk.without_apply_rng(
-      hk.transform(lambda *x: networks.ContextualGenerator(config).directed(*x))
+      hk.transform(
+        lambda *x: networks.ContextualGenerator(config).directed(
+          *x, self.one_hot
+        )
+      )
     )
     unit, steps = (
       jnp.resize(x, (1, self.num_weights))

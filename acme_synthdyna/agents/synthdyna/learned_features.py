@@ -138,6 +138,10 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
     return self.config.batch_size * self.config.window * width
 
   @property
+  def multiplies_matrices(self) -> bool:
+    return True
+
+  @property
   def _memory(self) -> memory.StepReplay:
     return memory.StepReplay(self.config, self.network.torso.inputs)
 

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
 from acme_synthdyna.planning import value_updates
+from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
 
 # At the usual scale, an untrained generator's updates often diverge.
@@ -62,6 +63,34 @@ class Directed(NamedTuple):
   reward: jax.Array
 
 
+class _ContextLayer(hk.Module):
+  """A linear layer over some numbers, and then an update of `size` weights."""
+
+  def __init__(self, units: int, size: int, one_hot: bool):
+    super().__init__(name='dense')
+    self._units, self._size, self._one_hot = units, size, one_hot
+
+  def __call__(
+    self, numbers: jax.Array, amount: jax.Array, real: types.Transition
+  ) -> jax.Array:
+    """The update is `amount` times the step's features, in their block."""
+    # Weights start at one size for any number of features, as the gains do.
+    count, init = len(numbers), hk.initializers.TruncatedNormal(1 / 8)
+    weights = hk.get_parameter(
+      'w', [count + self._size, self._units], init=init
+    )
+    bias = hk.get_parameter('b', [self._units], init=jnp.zeros)
+    if self._one_hot:
+      first = count + real.action * len(real.features) * (
+        self._size > len(real.features)
+      )
+      moved = lookups.hot_row(real.features, weights, first)
+    else:
+      active = value_updates.active_features(jnp.zeros(self._size), real)
+      moved = products.mix(active, weights[count:], True)
+    return products.mix(numbers, weights[:count], True) + amount * moved + bias
+
+
 class ContextualGenerator(hk.Module):
   """Ours: learns k directions in feature space, and when to move along each.
 
@@ -86,7 +115,9 @@ class ContextualGenerator(hk.Module):
     )
 
   @hk.name_like('__call__')
-  def directed(self, noise: jax.Array, moment: Moment) -> Directed:
+  def directed(
+    self, noise: jax.Array, moment: Moment, one_hot: bool = False
+  ) -> Directed:
     """The same, in a form that is far cheaper to plan with."""
     config, (weights, real, error) = self._config, moment
     count, size = len(noise), len(weights)
@@ -97,18 +128,14 @@ class ContextualGenerator(hk.Module):
     )
     lengths = jnp.sqrt(products.dot(directions, directions) + 1e-6)
     values = products.row_dots(directions, weights) / lengths
-    update = error * value_updates.active_features(weights, real)
-    context = config.context * jnp.concatenate(
-      [
-        jnp.stack([config.reward_gain * real.reward, error, real.discount]),
-        config.value_gain * values,
-        config.update_gain * update,
-      ]
-    )
-    # Weights start at one size for any number of features, as the gains do.
-    layer = products.Dense(config.hidden_units, scale=len(context) ** 0.5 / 8)
+    latest = jnp.stack([config.reward_gain * real.reward, error, real.discount])
+    context = jnp.append(latest, config.value_gain * values)
+    layer = _ContextLayer(config.hidden_units, size, one_hot)
     thresholds = jnp.linspace(-0.5, 0.5, config.hidden_units, dtype=jnp.float32)
-    hidden = jnp.tanh(layer(context) + thresholds)
-    outputs = products.Dense(2 * count, _OUTPUT_SCALE)(hidden)
+    update = config.context * config.update_gain * error
+    hidden = jnp.tanh(
+      layer(config.context * context, update, real) + thresholds
+    )
+    outputs = products.Dense(2 * count, _OUTPUT_SCALE, name='dense_1')(hidden)
     targets, gates = outputs[:count], 4 * jax.nn.sigmoid(outputs[count:] - 1)
     return Directed(directions, gates, gates * lengths * targets)

@@ -185,7 +185,11 @@ def _compile(
     )
 
   if not batched:
-    return jax.jit(init), xla.jit(advance, donate_argnums=0), xla.jit(evaluate)
+    return (
+      jax.jit(init),
+      xla.jit(advance, matrices=key.multiplies_matrices, donate_argnums=0),
+      xla.jit(evaluate),
+    )
   axes = _Carry._make([_STATE_AXES, 0, 0])
   return (
     jax.jit(jax.vmap(init, (0, None, None), axes)),
