@@ -28,6 +28,7 @@ class Calls(NamedTuple):
       and a reply. A request joins a count, features to ask about, and rows of
       which that many are transitions. A reply joins rows of Steps, the value,
       in control the action values and both policies, and `diverged`.
+    advance_untrained: the same, and cheaper, where no training falls due.
     plan: maps a carry, which it consumes, to one after more planning. It takes
       the first draw, and the rounds to take now, those left and their total.
     imagine: maps a carry and a draw's number to what it would plan with.
@@ -39,6 +40,7 @@ class Calls(NamedTuple):
   field: Callable
   values: Callable
   advance: Callable
+  advance_untrained: Callable
   plan: Callable
   imagine: Callable
 
@@ -64,9 +66,13 @@ def build(
     settings, state = packer.unpack(carry)
     algorithm = key.with_traced(settings)
     value = algorithm.action_values if per_action else algorithm.value
-    return jax.vmap(value, (None, 0))(state, features)
+    return jax.vmap(lambda x: algorithm.shown_values(state, value(state, x)))(
+      features
+    )
 
-  def advance(carry: rows_lib.Packed, request: jax.Array) -> tuple:
+  def advance(
+    carry: rows_lib.Packed, request: jax.Array, may_train: bool = True
+  ) -> tuple:
     settings, state = packer.unpack(carry)
     algorithm = key.with_traced(settings)
     count, asked, rows = jnp.split(request, [1, 1 + size])
@@ -80,12 +86,14 @@ def build(
       count=jnp.int32(count[0]),
       probe=probe,
       losses=losses,
+      may_train=may_train,
     )
-    answer = [algorithm.value(state, asked)[None]]
+    shown = functools.partial(algorithm.shown_values, state)
+    answer = [shown(algorithm.value(state, asked))[None]]
     if algorithm.is_control:
       uniform = np.full(actions, 1 / actions, np.float32)
       answer += [
-        algorithm.action_values(state, asked),
+        shown(algorithm.action_values(state, asked)),
         jnp.float32(algorithm.behaviour(state, asked, uniform)),
         jnp.float32(algorithm.target(state, asked, uniform)),
       ]
@@ -126,8 +134,9 @@ def build(
     )
 
   def stepping(function: Callable) -> Callable:
-    whole = functools.partial(xla.fused, function)
-    return xla.jit(whole, matrices=key.multiplies_matrices, donate_argnums=0)
+    matrices = key.multiplies_matrices
+    whole = function if matrices else functools.partial(xla.fused, function)
+    return xla.jit(whole, matrices=matrices, donate_argnums=0)
 
   return Calls(
     streams.fixed_key_settings()(jax.jit(init)),
@@ -136,6 +145,7 @@ def build(
     jax.jit(field, static_argnums=1),
     jax.jit(values, static_argnums=2),
     stepping(advance),
+    stepping(functools.partial(advance, may_train=False)),
     stepping(plan),
     jax.jit(imagine),
   )

@@ -115,6 +115,7 @@ class Learner(acme.Learner):
     self._answer = np.zeros(0)
     self._answers: tuple[Any, dict[bytes, np.ndarray]] = None, {}
     self._diverged = False
+    self._steps, self._period = 0, algorithm.train_period
     self.planned = 0
     self._due = time.monotonic() + _PATIENCE
     # A read from another thread must not see a state that has been donated.
@@ -260,7 +261,7 @@ class Learner(acme.Learner):
           'features, actions or sizes.'
         )
       self._carry = self._compiled.pack(self._values, _copy(state))
-      self._diverged = bool(state.diverged)
+      self._steps, self._diverged = int(state.step), bool(state.diverged)
 
   def _read(self, features: np.ndarray) -> np.ndarray:
     with self._lock:
@@ -308,11 +309,13 @@ class Learner(acme.Learner):
       self._layout.stack(block, request[start:].reshape(size, width)[:count])
     if self._running:
       self._collect()
+    advance, steps = self._compiled.advance, self._steps + count
+    if self._period and size == 1 and not (count and steps % self._period == 0):
+      advance = self._compiled.advance_untrained
     # Python raises Ctrl-C as a call returns, which would drop the only copy of
     # the state. Unpacking a `map` makes the call without that opening.
-    ((self._carry, output),) = map(
-      self._compiled.advance, [self._carry], [request]
-    )
+    ((self._carry, output),) = map(advance, [self._carry], [request])
+    self._steps = steps
     self._queue, self._running = rest, (output, size, count)
 
   def _collect(self) -> None:

@@ -115,13 +115,15 @@ def _check_name(
   name: str, folder: pathlib.Path, given: Any, remedy: str
 ) -> None:
   """A folder may name the user's own modules, but no other code to run."""
-  module, colon, _ = name.partition(':')
+  module, colon, attribute = name.partition(':')
   if not colon:
     raise errors.InputError(
       f'{name} was made in Python, and a folder holds no code. In Python, pass '
       f'{remedy}.'
     )
-  if name != given and not sources.is_users_file(module, outside=folder):
+  # A dotted name could reach whatever the user's file has imported.
+  is_own = attribute.isidentifier() and sources.is_users_file(module, folder)
+  if name != given and not is_own:
     raise errors.InputError(
       f'{folder} names {name}, which is not in a file of yours on the path. If '
       f'you trust that code, pass {remedy}, in Python.'

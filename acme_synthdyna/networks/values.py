@@ -178,6 +178,18 @@ class WithNetwork(algorithm.Algorithm[ConfigT]):
   def excess(self, state: algorithm.State, value: jax.Array) -> jax.Array:
     return jnp.abs(value)
 
+  def shown_values(
+    self, state: algorithm.State, values: jax.Array
+  ) -> jax.Array:
+    """Shifts them together, so that the best is one that rewards could give.
+
+    A network overshoots at its peak, and bootstrapping compounds that. Bounding
+    its targets instead would flatten the gaps that it acts on.
+    """
+    most = state.scale.largest_reward / (1 - self.config.discount)
+    most, best = jnp.where(most > 0, most, jnp.inf), values.max()
+    return values + (jnp.clip(best, -most, most) - best)
+
 
 @dataclasses.dataclass(frozen=True)
 class Trainer(WithNetwork[ConfigT]):

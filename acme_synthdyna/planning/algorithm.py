@@ -217,6 +217,11 @@ class Algorithm(abc.ABC, Generic[settings.ConfigT]):
     """The weights as users get them."""
     return state.weights
 
+  def shown_values(self, state: State, values: jax.Array) -> jax.Array:
+    """A state's value, or its [A] action values, as users get them."""
+    del state
+    return values
+
   def init(self, weights: types.Tree, key: jax.Array) -> tuple:
     """Returns the first memory and model."""
     del weights, key

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from acme_synthdyna import types
 from acme_synthdyna.planning import places
 from acme_synthdyna.planning import search_control
+from acme_synthdyna.runtime import products
 from acme_synthdyna.runtime import streams
 
 
@@ -181,7 +182,7 @@ class PrioritizedSweeping(DistinctStates):
 
   def sample(self, state: Queue, draw: jax.Array) -> search_control.Start:
     sizes = jnp.abs(state.errors) * (state.visited.tried > 0)
-    slot, action = jnp.divmod(jnp.int32(sizes.argmax()), sizes.shape[1])
+    slot, action = jnp.divmod(products.argmax(sizes), sizes.shape[1])
     is_wanted = sizes[slot, action] > self.threshold * state.largest
     return self._start(state.visited, slot, action)._replace(
       is_wanted=is_wanted

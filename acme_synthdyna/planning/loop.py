@@ -180,6 +180,7 @@ def interact(
   probe: Probe | None = None,
   facts: Any = (),
   losses: Sequence[str] = (),
+  may_train: bool = True,
 ) -> tuple[State, Any, jax.Array]:
   """Learns from a block of experience, which may depend on what is learned.
 
@@ -196,6 +197,7 @@ def interact(
     probe: measures the learner as each episode ends.
     facts: an example of the facts that `source` returns.
     losses: the `loss_names`, if they are to be recorded.
+    may_train: False if the caller knows that no training falls in these steps.
 
   Returns:
     The two new states, and [size] rows of `steps_layout`.
@@ -226,7 +228,7 @@ def interact(
       state,
       transition,
       at(update_noise, index),
-      lambda number: at(train_noise, number - trained),
+      (lambda number: at(train_noise, number - trained)) if may_train else None,
       probe,
       losses,
     )
@@ -246,7 +248,7 @@ def learn(
   state: State,
   transition: types.Transition,
   noise: algorithm_lib.Noise,
-  train_noise: Callable[[jax.Array], algorithm_lib.Noise],
+  train_noise: Callable[[jax.Array], algorithm_lib.Noise] | None,
   probe: Probe | None = None,
   losses: Sequence[str] = (),
 ) -> tuple[State, Steps]:
@@ -267,8 +269,8 @@ def learn(
     state = state._replace(
       exploration=exploration.follow(state.exploration, transition, steps)
     )
-  if period := algorithm.train_period:
-    untaken = {x: jnp.float32(jnp.nan) for x in losses if x not in found}
+  untaken = {x: jnp.float32(jnp.nan) for x in losses if x not in found}
+  if train_noise and (period := algorithm.train_period):
 
     def train() -> tuple:
       noise = train_noise(state.step // period - 1)
@@ -296,7 +298,7 @@ def learn(
     prediction=prediction,
     next_prediction=jnp.where(diverged, jnp.nan, next_prediction),
     probe=measured,
-    losses=found or (),
+    losses=untaken | found or (),
   )
 
 

@@ -47,7 +47,7 @@ class Scale(NamedTuple):
     squared_norm: that of a feature vector, in those units.
     reward: the rewards' size.
     ratio: the importance ratios'.
-    largest_reward: the largest ever, for the divergence watch alone.
+    largest_reward: the largest ever, which bounds the values.
     initial_weight: the largest starting weight, likewise.
   """
 

@@ -40,6 +40,12 @@ def row_sum(rows: jax.Array) -> jax.Array:
   )
 
 
+def argmax(array: jax.Array) -> jax.Array:
+  """`array.argmax()`, which XLA does not vectorise."""
+  flat, places = array.ravel(), jnp.arange(array.size, dtype=jnp.int32)
+  return jnp.where(flat >= flat.max(), places, array.size - 1).min()
+
+
 def block_dots(flat: types.Array, vector: types.Array) -> jax.Array:
   """[m] the product of an [n] vector with each block of an [m * n] one."""
   if xla.TRICKS and flat.shape == vector.shape:  # An axis of 1 slows a batch.

@@ -44,8 +44,9 @@ def jit(
   """`jax.jit` for a program that keeps to one thread.
 
   Args:
-    function: what to compile. It may use `fused`.
-    matrices: whether it multiplies matrices, and so cannot be one kernel.
+    function: what to compile.
+    matrices: whether it multiplies matrices, with XLA's libraries. If not, it
+      may use `fused`.
     **keywords: `jax.jit`'s.
 
   Returns:

@@ -129,8 +129,9 @@ def test_a_kept_agent_is_small_and_is_the_trained_one(name, settings, tmp_path):
   support.train(env, agent, num_episodes=2)
 
 
-def test_a_folder_cannot_name_other_code_to_run(tmp_path, monkeypatch):
-  setup = experiments.Setup('os:abort', 5, task=environments.load_task('boyan'))
+@pytest.mark.parametrize('name', ['os:abort', 'tests.conftest:os.abort'])
+def test_a_folder_cannot_name_other_code_to_run(name, tmp_path, monkeypatch):
+  setup = experiments.Setup(name, 5, task=environments.load_task('boyan'))
   experiments.run('td', setup, tmp_path, seeds=[0])
   monkeypatch.setattr(comparisons, 'MADE', {})
   with pytest.raises(errors.InputError, match='not in a file of yours'):

@@ -125,6 +125,16 @@ def test_prediction_trains_the_users_network_off_policy(name):
   assert moved == [True, True]
 
 
+def test_no_value_is_more_than_the_rewards_could_give():
+  env = Xor()
+  agent = support.make('replay_dyna_q', env, {'discount': 0.0})
+  support.train(env, agent, num_steps=600)
+  points = np.random.default_rng(0).uniform(-1.5, 1.5, (500, 2))
+  values = agent.values(points, per_action=True)
+  assert values.max() == pytest.approx(1, abs=1e-6)
+  assert np.ptp(values, axis=1).max() > 1.5  # The gaps are not flattened.
+
+
 def test_units_change_nothing():
   def learned(unit, reward_unit):
     env = Xor(unit, reward_unit)

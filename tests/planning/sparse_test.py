@@ -19,6 +19,7 @@ from acme_synthdyna.planning import loop
 from tests import support
 
 GIVEN = {'step_size': 0.05}
+PLANS = {'planning_step_size': 0.3, 'window': 4, 'train_period': 10}
 
 
 def car():
@@ -130,10 +131,38 @@ def test_a_million_features_are_never_copied():
   assert not re.search(r'\[(3000003|75001)\S* copy\(', text)
 
 
-def test_an_observation_that_is_not_one_hot_is_refused():
-  env = environments.load_task('loca').make_environment(0)
+@pytest.mark.parametrize(
+  ('name', 'settings'),
+  [
+    ('gradient_dyna', {'planner': 'matrix'}),
+    ('contextual_synthdyna', PLANS),
+    pytest.param('synthdyna_q', PLANS, marks=pytest.mark.slow),
+  ],
+)
+def test_looking_up_a_one_hot_state_changes_no_weight(name, settings):
+  env = environments.SteerableHallway(seed=0)
+  steps = support.record(env, 120)
+  settings = GIVEN | settings
+  looked_up, multiplied = (
+    support.make(name, env, settings, sparse=x) for x in (True, False)
+  )
+  assert looked_up.learner.algorithm.one_hot
+  assert not multiplied.learner.algorithm.one_hot
+  expected = support.feed(multiplied, steps)
+  assert abs(expected).max() > 0.01
+  np.testing.assert_allclose(
+    support.feed(looked_up, steps), expected, atol=1e-4
+  )
+
+
+@pytest.mark.parametrize(
+  ('name', 'task', 'size'),
+  [('td', 'loca', 100), ('gradient_dyna', 'hallway', 15)],
+)
+def test_an_observation_that_is_not_one_hot_is_refused(name, task, size):
+  env = environments.load_task(task).make_environment(0)
   with pytest.raises(errors.InputError, match='at most one 1'):
-    support.make('td', env).value(np.full(100, 0.01))
+    support.make(name, env).value(np.full(size, 0.01))
 
 
 def test_a_large_table_is_kept_in_a_small_file(tmp_path):

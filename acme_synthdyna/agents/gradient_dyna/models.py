@@ -20,6 +20,7 @@ from acme_synthdyna.planning import step_rules
 from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
+from acme_synthdyna.runtime import xla
 
 # Adam's automatic step, over the share of an error that a linear one closes.
 _ADAM_STEP = 0.03
@@ -213,18 +214,19 @@ class MlpModel(_Regression):
       real.reward / state.scale.reward_unit,
     )
 
-    def loss(params: hk.Params) -> jax.Array:
-      table = self._network.apply(params, real.features / unit)
-      return jnp.sum(
-        self._taken(real)[:, None] * optax.l2_loss(table - target[None])
-      )
-
     params, moments = state.model
+    table, pull_back = jax.vjp(
+      lambda params: self._network.apply(params, real.features / unit), params
+    )
+    # The squared error's gradient. XLA would work it out again for each weight.
+    errors = xla.read_now(
+      lambda _: self._taken(real)[:, None] * (table - target[None]), real.action
+    )
     share = (jnp.maximum(*self._steps(state, real)) * unit**2).mean()
     rate = step_rules.given_or(
       self._config.model_step_size, lambda _: _ADAM_STEP * share
     )
-    gradient = scale_lib.tamed(jax.grad(loss)(params))
+    gradient = scale_lib.tamed(pull_back(errors)[0])
     updates, moments = optax.adam(rate(real)).update(gradient, moments)
     return optax.apply_updates(params, updates), moments
 

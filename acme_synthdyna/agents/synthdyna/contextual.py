@@ -78,7 +78,8 @@ class ContextualDyna(learning.SyntheticDyna[config_lib.ContextualConfig]):
         (eye * gates[None], rewards * scale.reward_unit, paces, effects),
         unroll=8,
       )
-      return moment.weights + products.mix(amounts, moves, True)
+      # Fused with the scan, each weight would work out the amounts again.
+      return moment.weights + jnp.matmul(amounts, moves, precision='highest')
 
     return plan
 

@@ -162,9 +162,9 @@ def _compile(
     tables: experience.Tables,
     count: types.Scalar,
   ) -> tuple[_Carry, tuple]:
-    if batched:
-      # A GPU would ask the host at every step if a varying count is reached.
-      count = size if whole_blocks else count
+    # A GPU would ask the host at every step if a varying count is reached.
+    count = size if batched and whole_blocks else count
+    if batched or key.multiplies_matrices:
       state, world, rows = interact(carry[:2], inputs, tables, count)
     else:
       state, world, rows = xla.fused(interact, carry[:2], inputs, tables, count)
