@@ -58,6 +58,7 @@ setuptools.setup(
     'sb3': ['stable-baselines3>=2.4'],
     'dask': ['distributed'],
     'test': ['hypothesis', 'pytest', 'pytest-xdist'],
+    'docs': ['furo', 'myst-parser', 'sphinx'],
     'lint': ['import-linter', 'mypy', 'ruff'],
   },
   entry_points={

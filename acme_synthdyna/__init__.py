@@ -1,3 +1,3 @@
 """SynthDyna, replay Dyna and Gradient Dyna for DeepMind's Acme."""
 
-__version__ = '0.1.0'
+__version__ = '0.2.0'

@@ -130,6 +130,7 @@ def arguments(
   from acme_synthdyna.experiments import comparisons
   from acme_synthdyna.experiments import overrides
   from acme_synthdyna.experiments import runs
+  from acme_synthdyna.experiments import setups
   from acme_synthdyna.experiments.store import sources
 
   named = overrides.parse_agents(_AGENT.value)
@@ -139,10 +140,10 @@ def arguments(
     )
   fields = [
     f.name
-    for f in dataclasses.fields(runs.Setup)
+    for f in dataclasses.fields(setups.Setup)
     if f.name not in ('task', 'code', 'registered')
   ]
-  setup = runs.Setup(
+  setup = setups.Setup(
     **{name: getattr(flags.FLAGS, name) for name in fields}
   ).identified()
   fixed, extra_values = (

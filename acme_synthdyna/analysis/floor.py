@@ -9,6 +9,7 @@ from acme_synthdyna import storage
 from acme_synthdyna.analysis import statistics
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 
 LABEL = 'random'
 _MOST_SEEDS = 5
@@ -21,7 +22,7 @@ _COMPILED = runs_lib.Entry(
 
 
 def beside(
-  runs: pd.DataFrame, setup: runs_lib.Setup, output_dir: storage.Path
+  runs: pd.DataFrame, setup: setups.Setup, output_dir: storage.Path
 ) -> pd.DataFrame:
   """`runs`, with some of random actions if they are control's and have none."""
   control = runs[runs['metric'] == 'return']

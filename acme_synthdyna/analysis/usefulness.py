@@ -22,6 +22,7 @@ from acme_synthdyna.environments import finite
 from acme_synthdyna.environments import registry as task_registry
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.features import sparse
@@ -41,7 +42,7 @@ class _Seen(NamedTuple):
   model_error: float
 
 
-def can_repeat(row: pd.Series, setup: runs_lib.Setup) -> bool:
+def can_repeat(row: pd.Series, setup: setups.Setup) -> bool:
   """Whether a run is of a built-in predictor, on a small built-in task."""
   return (
     row['metric'] != 'return'
@@ -54,7 +55,7 @@ def can_repeat(row: pd.Series, setup: runs_lib.Setup) -> bool:
 
 
 def draw(
-  stored: pd.DataFrame, setup: runs_lib.Setup, output_dir: pathlib.Path
+  stored: pd.DataFrame, setup: setups.Setup, output_dir: pathlib.Path
 ) -> pd.DataFrame:
   """Writes three pictures, and returns the table behind the last.
 

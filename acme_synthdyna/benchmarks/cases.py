@@ -7,6 +7,7 @@ from acme_synthdyna.agents import registry
 from acme_synthdyna.environments.catalogue import hallway
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments import tuned
 from acme_synthdyna.planning import settings as settings_lib
 
@@ -43,7 +44,7 @@ class Case(NamedTuple):
     preset = entry.load()
     config_type = preset.config_type
     is_control = config_type.acting.is_control
-    setup = runs_lib.Setup(
+    setup = setups.Setup(
       'steerable_hallway' if is_control else 'hallway', steps=self.steps or 1
     )
     settings = {**preset.settings, **tuned.tuned_settings(setup, entry)}

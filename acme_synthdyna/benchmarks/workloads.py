@@ -22,6 +22,7 @@ from acme_synthdyna.environments import gymnasium_tasks
 from acme_synthdyna.environments import gymnax_tasks
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.workers import scheduling
 
@@ -43,7 +44,7 @@ Row = dict[str, Any]
 
 class _Job(NamedTuple):
   agent: str
-  setup: runs_lib.Setup
+  setup: setups.Setup
   settings: dict[str, Any]
 
   def make_runs(self, count: int) -> list[runs_lib.Run]:
@@ -108,7 +109,7 @@ def _tiled(
   agent: str, env: str, side: int, steps: int, **settings: Any
 ) -> _Job:
   features = f'tiles:{_TILINGS}x{side}'
-  setup = runs_lib.Setup(f'{env}:{_CAR}', steps=steps, features=features)
+  setup = setups.Setup(f'{env}:{_CAR}', steps=steps, features=features)
   return _Job(agent, setup, settings)
 
 
@@ -162,7 +163,7 @@ def time_networks(runs: int = 16, steps: int | None = None) -> Iterator[Row]:
   """Yields a row for each task and baseline, of `replay_dyna_q` on gymnax."""
   rate = timing.in_new_process(_product_rate)
   for name, (batch, usual) in _NETWORK_TASKS.items():
-    setup = runs_lib.Setup(f'gymnax:{name}', steps=steps or usual)
+    setup = setups.Setup(f'gymnax:{name}', steps=steps or usual)
     ours, _ = timing.in_new_process(
       _compiled, _Job('replay_dyna_q', setup, {}), runs
     )
@@ -191,15 +192,15 @@ def time_networks(runs: int = 16, steps: int | None = None) -> Iterator[Row]:
       }
 
 
-def _operations(setup: runs_lib.Setup, batch: int) -> int:
+def _operations(setup: setups.Setup, batch: int) -> int:
   spec = setup.load().spec
   return dqn.operations(spec.observations.shape, spec.actions.num_values, batch)
 
 
 def time_control() -> Iterator[Row]:
   """Yields a row for each control agent in Acme's loop."""
-  small = runs_lib.Setup('steerable_hallway')
-  taxi = runs_lib.Setup(f'gymnasium:{timing.in_new_process(_taxi)}')
+  small = setups.Setup('steerable_hallway')
+  taxi = setups.Setup(f'gymnasium:{timing.in_new_process(_taxi)}')
   for jobs in (
     [
       _Job('', small, {}),

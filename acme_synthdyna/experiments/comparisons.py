@@ -9,6 +9,7 @@ import pandas as pd
 from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments import tuned
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.store import folders
@@ -20,11 +21,11 @@ MAX_RUNS = 1_000_000
 
 Agents = Iterable[str | runs_lib.Entry] | str
 # Agents to run on one setup, over the same seeds.
-Comparison = tuple[Agents, runs_lib.Setup | str, Sequence[int]]
+Comparison = tuple[Agents, setups.Setup | str, Sequence[int]]
 
 
 # What this process has run, since a folder cannot hold what was made in Python.
-MADE: dict[tuple, tuple[runs_lib.Setup, runs_lib.Entry]] = {}
+MADE: dict[tuple, tuple[setups.Setup, runs_lib.Entry]] = {}
 
 
 def origin(header: Mapping[str, Any]) -> tuple:
@@ -34,7 +35,7 @@ def origin(header: Mapping[str, Any]) -> tuple:
 
 def run(
   agents: Agents,
-  setup: runs_lib.Setup | str,
+  setup: setups.Setup | str,
   output_dir: storage.Path,
   *,
   seeds: Sequence[int] = range(30),
@@ -97,11 +98,9 @@ def run_all(
     return store.summary(runs)
 
 
-def as_setup(setup: runs_lib.Setup | str) -> runs_lib.Setup:
+def as_setup(setup: setups.Setup | str) -> setups.Setup:
   """A setup, given one or a task's name."""
-  return (
-    runs_lib.Setup(setup) if isinstance(setup, str) else setup
-  ).identified()
+  return (setups.Setup(setup) if isinstance(setup, str) else setup).identified()
 
 
 def as_entries(agents: Agents) -> list[runs_lib.Entry]:
@@ -124,7 +123,7 @@ def check_size(count: int) -> None:
 
 
 def make_runs(
-  setup: runs_lib.Setup,
+  setup: setups.Setup,
   entry: runs_lib.Entry,
   settings: Mapping[str, Any],
   seeds: Sequence[int],

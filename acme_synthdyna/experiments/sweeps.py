@@ -20,6 +20,7 @@ from acme_synthdyna.experiments import metrics
 from acme_synthdyna.experiments import overrides
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments import sensitivity
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments import tuned
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.experiments.workers import execution
@@ -55,7 +56,7 @@ class Sweep(NamedTuple):
 
 def sweep(
   agents: comparisons.Agents,
-  setup: runs_lib.Setup | str,
+  setup: setups.Setup | str,
   output_dir: storage.Path,
   *,
   grid: Mapping[str, Sequence[Any]] | None = None,
@@ -139,7 +140,7 @@ def sweep(
     return Sweep(winners, store.summary(runs))
 
 
-def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
+def _complete(setup: setups.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
   """Fills in the built-in grid, or tuned settings around the user's grid."""
   if entry.grid:
     base = tuned.tuned_settings(setup, entry)
@@ -160,7 +161,7 @@ def _complete(setup: runs_lib.Setup, entry: runs_lib.Entry) -> runs_lib.Entry:
   return entry
 
 
-def _has_network(setup: runs_lib.Setup, entry: runs_lib.Entry) -> bool:
+def _has_network(setup: setups.Setup, entry: runs_lib.Entry) -> bool:
   if entry.load().is_factory:
     return False
   (run,) = comparisons.make_runs(setup, entry, entry.settings, [0])

@@ -14,6 +14,7 @@ from acme_synthdyna.environments import registry as task_registry
 from acme_synthdyna.experiments import choices
 from acme_synthdyna.experiments import comparisons
 from acme_synthdyna.experiments import runs as runs_lib
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments.store import folders
 from acme_synthdyna.experiments.store import results
 from acme_synthdyna.experiments.store import sources
@@ -26,7 +27,7 @@ def load_agent(
   agent: str | runs_lib.Entry,
   *,
   seed: int | None = None,
-  env: str | runs_lib.Setup | None = None,
+  env: str | setups.Setup | None = None,
 ) -> Any:
   """A reported run's trained agent.
 
@@ -92,7 +93,7 @@ def stored_run(
     if row['preset'] not in agent_registry.AGENTS:
       _check_name(row['preset'], folder, agent, 'its Entry as `agent`')
     entry = runs_lib.Entry(row['preset'], label=row['agent'])
-  if isinstance(env, runs_lib.Setup):
+  if isinstance(env, setups.Setup):
     setup = env
   elif setup is None:
     library, _, name = row['env'].partition(':')
@@ -104,7 +105,7 @@ def stored_run(
       _check_name(text, folder, None, 'its Setup as `env`')
     if not (is_listed or row['env'] in task_registry.TASKS):
       _check_name(row['env'], folder, env, 'its Setup as `env`')
-    setup = runs_lib.Setup(row['env'], **record)
+    setup = setups.Setup(row['env'], **record)
   else:  # Runs of one task and code may differ in their features.
     setup = dataclasses.replace(setup, **record)
   settings = json.loads(row['settings'])

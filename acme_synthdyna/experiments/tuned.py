@@ -10,6 +10,7 @@ import tomli
 from acme_synthdyna import errors
 from acme_synthdyna import storage
 from acme_synthdyna.experiments import runs
+from acme_synthdyna.experiments import setups
 
 _HERE = pathlib.Path(__file__).parent
 WINNERS = 'best.json'
@@ -21,17 +22,19 @@ def _shipped(name: str) -> dict[str, Any]:
   return json.loads(text) if name.endswith('.json') else tomli.loads(text)
 
 
-def tuned_settings(setup: runs.Setup, entry: runs.Entry) -> dict[str, Any]:
+def tuned_settings(setup: setups.Setup, entry: runs.Entry) -> dict[str, Any]:
   """The settings that a sweep found best for a built-in task, if any."""
   return _lookup('tuned.json', setup, entry)
 
 
-def task_grid(setup: runs.Setup, entry: runs.Entry) -> dict[str, Any]:
+def task_grid(setup: setups.Setup, entry: runs.Entry) -> dict[str, Any]:
   """The lists and fixed values that sweep was given, where not the preset's."""
   return _lookup('grids.toml', setup, entry)
 
 
-def _lookup(name: str, setup: runs.Setup, entry: runs.Entry) -> dict[str, Any]:
+def _lookup(
+  name: str, setup: setups.Setup, entry: runs.Entry
+) -> dict[str, Any]:
   if entry.preset or not setup.is_standard:
     return {}
   return _shipped(name).get(setup.env, {}).get(entry.agent, {})

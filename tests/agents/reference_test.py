@@ -46,7 +46,8 @@ def off_policy_steps():
 
 
 def check(name, settings, steps, expected, tolerance=1e-5):
-  agent = support.make(name, hallway(), settings, seed=SEED)
+  is_one_hot = np.count_nonzero(steps[0].features) == 1
+  agent = support.make(name, hallway(), settings, seed=SEED, sparse=is_one_hot)
   assert np.abs(expected).max() > 0.05
   np.testing.assert_allclose(
     support.feed(agent, steps), expected, atol=tolerance

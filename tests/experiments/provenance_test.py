@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import pathlib
 import random
 import sys
 
@@ -16,6 +17,7 @@ from acme_synthdyna.agents import presets
 from acme_synthdyna.agents import td
 from acme_synthdyna.environments import tasks
 from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments import setups
 from acme_synthdyna.experiments.drivers import driving
 from acme_synthdyna.experiments.store import provenance
 from tests import support
@@ -43,6 +45,7 @@ def restart():
   for name in [name for name in sys.modules if name.startswith('shop')]:
     del sys.modules[name]
   importlib.invalidate_caches()
+  setups._load.cache_clear()
 
 
 @pytest.fixture
@@ -86,6 +89,42 @@ def test_an_edit_is_named_and_never_pooled(edit, name, old, new):
   both = experiments.load_results('before', 'after')
   assert both['overall'].tolist() == [1000, 1] and both['env'].nunique() == 2
   assert pay('before', overwrite=True) == [1]
+
+
+READING = """
+import functools, os
+import numpy as np
+from tests import support
+
+@functools.cache
+def price():
+  return float(np.loadtxt('price.txt'))
+
+def make():
+  with open('visits.log', 'a+') as log:
+    log.write('made')
+  pay = price() * float(os.environ.get('SHOP_RATE', 1))
+  return support.Loop(1, terminates=True, reward=pay)
+"""
+
+
+@pytest.mark.parametrize('changed', ['the file price.txt', 'SHOP_RATE'])
+def test_data_and_variables_that_a_task_reads_count(edit, monkeypatch, changed):
+  pathlib.Path('shop/till.py').write_text(READING)
+  pathlib.Path('price.txt').write_text('3')
+  assert pay('out') == pay('out') == [3]
+  restart()
+  assert pay('out') == [3]
+  if changed == 'SHOP_RATE':
+    monkeypatch.setenv(changed, '2')
+  else:
+    pathlib.Path('price.txt').write_text('6')
+  restart()
+  with pytest.raises(
+    errors.StorageError, match=f': .?{changed} has changed\\.'
+  ):
+    pay('out')
+  assert pay('other') == [6]
 
 
 def test_comments_and_what_a_run_itself_changes_are_no_edit(edit, capsys):

@@ -181,3 +181,26 @@ def test_anyones_environment_resumes_if_it_repeats(env, tmp_path, capsys):
     (whole,) = driving.drive(runs)
     assert (whole.episode_length == resumed.episode_length).all()
     assert (whole.evaluations[:, 2] == resumed.evaluations[:, 2]).all()
+
+
+@pytest.mark.parametrize('remembers', [False, True])
+def test_features_that_hide_a_state_start_again(remembers, tmp_path, capsys):
+  def make_runs():
+    calls = [0]
+
+    def encode(observation):
+      calls[0] += remembers
+      return observation * (1 + 1 / (1 + calls[0]))
+
+    task = environments.Task(lambda _: support.Loop(), features=encode)
+    setup = experiments.Setup('loop', steps=5_000, task=task).identified()
+    return comparisons.make_runs(setup, experiments.Entry('td'), {}, [0])
+
+  path = tmp_path / 'progress.npz'
+  assert driving.drive(make_runs(), path, lambda x: not x[0].share) is None
+  (resumed,), (whole,) = (
+    driving.drive(make_runs(), path),
+    driving.drive(make_runs()),
+  )
+  assert ('starts again' in capsys.readouterr().err) == remembers
+  np.testing.assert_allclose(resumed.score, whole.score, rtol=1e-2, atol=1e-3)

@@ -38,8 +38,8 @@ class ContextualDyna(learning.SyntheticDyna[config_lib.ContextualConfig]):
     config, params, scale = self.config, state.model.params, state.scale
     network: Any = hk.without_apply_rng(
       hk.transform(
-        lambda *x: networks.ContextualGenerator(config).directed(
-          *x, self.one_hot
+        lambda noise, moment: networks.ContextualGenerator(config).directed(
+          noise, moment, self.one_hot
         )
       )
     )

@@ -71,7 +71,7 @@ class _ContextLayer(hk.Module):
     self._units, self._size, self._one_hot = units, size, one_hot
 
   def __call__(
-    self, numbers: jax.Array, amount: jax.Array, real: types.Transition
+    self, numbers: jax.Array, amount: types.Array, real: types.Transition
   ) -> jax.Array:
     """The update is `amount` times the step's features, in their block."""
     # Weights start at one size for any number of features, as the gains do.

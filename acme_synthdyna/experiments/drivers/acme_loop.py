@@ -23,6 +23,7 @@ from acme_synthdyna.experiments.drivers import compiled
 from acme_synthdyna.experiments.drivers import curves
 from acme_synthdyna.experiments.drivers import evaluation
 from acme_synthdyna.experiments.drivers import rollouts
+from acme_synthdyna.experiments.store import provenance
 from acme_synthdyna.planning import loop
 
 # Counted in steps, not seconds, so that every rerun rounds alike.
@@ -153,13 +154,27 @@ class AcmeDriver(base.Driver):
       'environment': self._environment.save(),
       'actor': self._actor.draws.save(),
       'encoder': self._features.state,
+      'hidden': self._hidden_state(),
       'learners': [learner.save() for learner in self._learners],
       'totals': self._totals,
       'evaluator': self._evaluator.save(),
       'rollouts': self._rollouts.save() if self._rollouts else (),
     }
 
+  def _hidden_state(self) -> np.ndarray:
+    """A digest of what the user's functions keep, which cannot be saved."""
+    task = self._task
+    digest = provenance.state_of(
+      (task.features, task.policy, task.target_policy)
+    )
+    return np.frombuffer(digest.encode(), np.uint8)
+
   def restore(self, state: dict[str, Any]) -> None:
+    if not np.array_equal(state['hidden'], self._hidden_state()):
+      raise errors.UnrepeatableError(
+        'Its features or policies keep a state of their own, which is not '
+        'saved. That of a features.Encoder is.'
+      )
     self._environment.restore(state['environment'])
     self._actor.draws.restore(state['actor'])
     self._features.state = state['encoder']

@@ -21,6 +21,7 @@ from absl import flags
 import jax
 import numpy as np
 
+from acme_synthdyna.experiments.store import data_files
 from acme_synthdyna.experiments.store import sources
 
 # Pairs of a name, such as 'maze.py', and a digest.
@@ -61,10 +62,18 @@ def excuse_changes(roots: Iterable[Root], before: Code) -> None:
 
 def lacking(roots: Iterable[Root], code: Code) -> list[str]:
   """The modules of another process's `code` that differ in this one."""
-  wanted = {pair for pair in code if pair[0] != IN_PYTHON}
+  unchecked = IN_PYTHON, data_files.PREFIX
+  wanted = {pair for pair in code if not pair[0].startswith(unchecked)}
   if not wanted <= _LOADED:
     fingerprint(roots)
   return sorted(name for name, _ in wanted - _LOADED)
+
+
+def state_of(value: Any) -> str:
+  """A digest of all that `value` holds or can reach now."""
+  return sources.digest(
+    repr(sorted(_Walk([Root(value)]).digests().items())).encode()
+  )
 
 
 def generators(roots: Iterable[Root]) -> list[Any]:
@@ -77,7 +86,7 @@ class _Walk:
 
   def __init__(self, roots: Iterable[Root]):
     self.generators: dict[int, Any] = {}
-    self._hashes = collections.defaultdict(list)
+    self._hashes: dict[str, list] = collections.defaultdict(list)
     self._modules: set[str] = set()
     self._source = functools.cache(sources.local)
     self._definitions: dict[int, Any] = {}
@@ -183,6 +192,8 @@ class _Walk:
       identity = name, '<' in name and source.bytecode.index(identity)
     elif source and value.__code__.co_filename.startswith('<'):
       identity = name  # It was generated, as a dataclass's methods are.
+    for variable in _variables(value):
+      self._hashes[f'${variable}'] = [os.environ.get(variable)]
     return [identity, *parts, *_reads(value, cells)]
 
 
@@ -215,6 +226,15 @@ def _reads(function: Any, cells: list[Any]) -> Iterator[tuple[str, Any]]:
       if name in space and not name.startswith('__'):
         open_up(space[name])
         yield name, space[name]
+
+
+def _variables(function: Any) -> Iterator[str]:
+  """The environment variables that a function seems to read."""
+  for code in sources.nested(function.__code__):
+    if {'environ', 'getenv'} & set(code.co_names):
+      for text in code.co_consts:
+        if isinstance(text, str) and text.isidentifier() and text.isupper():
+          yield text
 
 
 def _may_be_users(module: types.ModuleType) -> bool:

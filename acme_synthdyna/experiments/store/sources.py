@@ -76,7 +76,8 @@ def _find(name: str) -> machinery.ModuleSpec | None:
   return machinery.PathFinder.find_spec(name[len(parent) + 1 :], list(folders))
 
 
-def _is_installed(path: pathlib.Path) -> bool:
+def is_installed(path: pathlib.Path) -> bool:
+  """Whether a file is Python's own, or an installed package's."""
   return path.is_relative_to(_STANDARD_LIBRARY) or not {
     'site-packages',
     'dist-packages',
@@ -98,7 +99,7 @@ def local(name: str) -> Source | None:
   if not (spec and spec.origin and spec.has_location):
     return None
   path = pathlib.Path(spec.origin)
-  if _is_installed(path) or not path.is_file():
+  if is_installed(path) or not path.is_file():
     return None
   is_package = spec.submodule_search_locations is not None
   return _read(name + '.__init__' * is_package, path.suffix, path.read_bytes())
@@ -153,7 +154,7 @@ def installed(name: str) -> str | None:
   paths = [path for folder in folders for path in folder.rglob('*.py')]
   if not paths and spec.has_location:
     paths = [pathlib.Path(str(spec.origin))]
-  return _package_digest(paths) if paths and _is_installed(paths[0]) else None
+  return _package_digest(paths) if paths and is_installed(paths[0]) else None
 
 
 def _ours() -> str:
