@@ -128,7 +128,8 @@ def judge(
   floored = (1 - caution.floor) * shares + floor
   pulls = jnp.where(lost, jnp.sign(eagerness), eagerness * floor / floored)
   errors += pulls * (products.dot(shares, errors) - errors)
-  carry = jnp.minimum(discount * real.discount, _LONGEST_TRACE)
+  # A weak type here would make the next call compile again.
+  carry = jnp.float32(jnp.minimum(discount * real.discount, _LONGEST_TRACE))
   return Judge(floored, errors, opened, carry, noise, steps), pulls
 
 

@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from acme_synthdyna import environments
+from acme_synthdyna import experiments
+from acme_synthdyna.experiments import comparisons
+from acme_synthdyna.experiments.drivers import compiled
 from acme_synthdyna.runtime import products
 from acme_synthdyna.runtime import xla
 from tests import support
@@ -92,3 +95,17 @@ if __name__ == '__main__':
   text = program.lower(VALUES).as_text()
   assert 'small_call' not in text and 'dot_general' in text
   print(learned().tolist())
+
+
+@pytest.mark.parametrize('name', ['gradient_dyna_mlp', 'gradient_dyna_control'])
+def test_a_second_call_needs_no_second_compile(name):
+  setup = experiments.Setup('random_mdp')
+  driver = compiled.CompiledDriver(
+    comparisons.make_runs(setup, experiments.Entry(name), {}, [0])
+  )
+  inputs = driver._carry, driver._inputs, driver._tables, 1
+  before, after = (
+    [(x.dtype, x.weak_type) for x in jax.tree_util.tree_leaves(carry)]
+    for carry in (driver._carry, jax.eval_shape(driver._advance, *inputs)[0])
+  )
+  assert before == after
