@@ -12,7 +12,7 @@ setuptools.setup(
   long_description_content_type='text/markdown',
   license='MIT',
   version=runpy.run_path('acme_synthdyna/__init__.py')['__version__'],
-  python_requires='>=3.10',
+  python_requires='>=3.10',  # Acme's own agents run on nothing later.
   packages=sorted(
     {
       *setuptools.find_packages(include=['acme_synthdyna*']),
