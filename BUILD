@@ -37,6 +37,7 @@ py_library(
         "tests/*.py",
     ]),
     data = glob([
+        "docs/*.ipynb",
         "docs/*.md",
         "tests/data/**",
     ]) + [

@@ -2,11 +2,13 @@
 
   python3 bootstrap.py reproduce      any `synthdyna` command, with its flags
   python3 bootstrap.py test           the tests, with any of pytest's flags
+  python3 bootstrap.py docs           the manual and reference, as .build/html
   python3 bootstrap.py                only builds .venv
   python3 bootstrap.py --full [...]   the same in .venv-full: Acme 0.4.0, with
                                       Reverb and its own agents (Linux x86-64)
 
-It needs Python 3.11, 3.12 or 3.13, and `python3.10` on the PATH for --full.
+It runs on Python 3.11 to 3.14. A later one needs `python3.14` on the PATH, and
+--full needs `python3.10`.
 """
 
 import os
@@ -17,12 +19,18 @@ import sys
 
 ROOT = pathlib.Path(__file__).resolve().parent
 
+# Acme needs dm-tree, which has no build for any later Python.
+_NEWEST_PYTHON = (ROOT / '.python-version').read_text().strip()
+
 # Reverb's and Launchpad's compiled modules need libpython on the loader's path.
 # This line, in a .pth file, loads it as the interpreter starts.
 _LOAD_LIBPYTHON = (
   'import ctypes, os, sysconfig; ctypes.CDLL(os.path.join('
   "sysconfig.get_config_var('LIBDIR'), 'libpython3.10.so.1.0'))\n"
 )
+
+# A broken link is a warning, and so an error.
+_SPHINX_FLAGS = '-q --fail-on-warning --fresh-env --conf-dir docs . .build/html'
 
 
 def _run(*command: object, **environment: str) -> None:
@@ -33,15 +41,18 @@ def _run(*command: object, **environment: str) -> None:
     sys.exit(f'Set-up failed at: {" ".join(map(str, command))}')
 
 
-def _base_python(full: bool) -> str:
-  if not full:
-    if sys.version_info[:2] not in ((3, 11), (3, 12), (3, 13)):
-      sys.exit('The locked versions are for Python 3.11, 3.12 and 3.13.')
-    return sys.executable
-  return shutil.which('python3.10') or sys.exit(
-    'Acme 0.4.0 needs python3.10, with libpython3.10, on the PATH. pyenv and '
-    'conda-forge both have it.'
+def _make_venv(home: pathlib.Path, full: bool) -> None:
+  own = sys.version_info[:2]
+  if not full and (3, 11) <= own <= tuple(map(int, _NEWEST_PYTHON.split('.'))):
+    _run(sys.executable, '-m', 'venv', '--clear', home)
+    return
+  release = '3.10' if full else _NEWEST_PYTHON
+  python = shutil.which(f'python{release}') or sys.exit(
+    f'{"Acme 0.4.0" if full else "dm-tree, which Acme uses,"} needs '
+    f'python{release} on the PATH. pyenv and conda-forge both have it.'
   )
+  # pyenv's commands run only once their version is selected.
+  _run(python, '-m', 'venv', '--clear', home, PYENV_VERSION=release)
 
 
 def build(full: bool) -> pathlib.Path:
@@ -54,8 +65,7 @@ def build(full: bool) -> pathlib.Path:
     return python
 
   print(f'Building {home.name} from {lock.name}.', flush=True)
-  # pyenv's `python3.10` runs only once that version is selected.
-  _run(_base_python(full), '-m', 'venv', '--clear', home, PYENV_VERSION='3.10')
+  _make_venv(home, full)
   install = python, '-m', 'pip', 'install', '--quiet', '--no-deps'
   _run(*install, '--requirement', lock)
   _run(*install, '--editable', ROOT)
@@ -81,6 +91,9 @@ def main(arguments: list[str]) -> int:
     case ['test', *flags]:
       os.chdir(ROOT)
       command = [str(python), '-m', 'pytest', '--numprocesses=auto', *flags]
+    case ['docs']:
+      os.chdir(ROOT)
+      command = [str(python), '-m', 'sphinx', *_SPHINX_FLAGS.split()]
     case flags:
       command = [str(python.with_name('synthdyna')), *flags]
   if os.name == 'posix':  # Signals then reach the command itself.

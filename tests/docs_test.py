@@ -1,5 +1,6 @@
 """The examples, and every Python block in the docs, run as written."""
 
+import json
 import re
 
 import pytest
@@ -23,7 +24,7 @@ BLOCKS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize('page', BLOCKS)
+@pytest.mark.parametrize('page', sorted(BLOCKS.keys() - {'README.md'}))
 def test_python_blocks(page, tmp_path, monkeypatch):
   """A page's blocks run in order, and those that state a result assert it."""
   monkeypatch.chdir(tmp_path)
@@ -31,6 +32,21 @@ def test_python_blocks(page, tmp_path, monkeypatch):
   for block in BLOCKS[page]:
     exec(block, names)
   assert len(names) > 2
+
+
+@pytest.mark.slow
+def test_the_readmes_agent_balances_the_pole(capsys):
+  exec(BLOCKS['README.md'][1], {})
+  assert float(capsys.readouterr().out) > 300
+
+
+def test_the_notebook_is_the_tutorial():
+  docs = support.ROOT / 'docs'
+  cells = json.loads((docs / 'tutorial.ipynb').read_text('utf-8'))['cells']
+  forms = {'markdown': '{}', 'code': '```python {} ```'}
+  texts = [forms[x['cell_type']].format(''.join(x['source'])) for x in cells]
+  page = (docs / 'tutorial.md').read_text('utf-8')
+  assert ' '.join(texts).split() == page.split()
 
 
 def test_the_readmes_learned_value_agrees_with_the_true_one(capsys):

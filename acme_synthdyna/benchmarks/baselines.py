@@ -13,6 +13,7 @@ import numpy as np
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import learning
+from acme_synthdyna.agents.synthdyna import networks
 from acme_synthdyna.environments import exact
 from acme_synthdyna.experiments import runs as runs_lib
 from acme_synthdyna.experiments.drivers import experience
@@ -74,7 +75,7 @@ def vmapped_scan(
   return jax.jit(jax.vmap(one_run))
 
 
-def plain_generator(config: Any) -> learning.Generator:
+def plain_generator(config: Any) -> networks.Generator:
   """The paper's generator as Haiku's own MLP, which suits a large batch."""
 
   def generate(noise: jax.Array, moment: Any) -> types.Transition:

@@ -21,7 +21,7 @@ from acme_synthdyna.runtime import products
 class ContextualDyna(learning.SyntheticDyna[config_lib.ContextualConfig]):
   """The same algorithm, with a generator that sees the Moment."""
 
-  generator: Callable[[Any], learning.Generator] = networks.ContextualGenerator
+  generator: Callable[[Any], networks.Generator] = networks.ContextualGenerator
 
   real_share = None
   uses_one_hot = True

@@ -112,7 +112,7 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
   A meta-loss sees a linear prediction task, whose first feature is the base.
   """
 
-  generator: Callable[[Any], learning.Generator] = networks.ContextualGenerator
+  generator: Callable[[Any], networks.Generator] = networks.ContextualGenerator
   meta_loss: losses.MetaLoss | None = None
 
   weight_decay = 0.05

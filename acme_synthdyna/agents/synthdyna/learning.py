@@ -23,7 +23,6 @@ from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import streams
 
 ConfigT = TypeVar('ConfigT', bound=config_lib.Config)
-Generator = Callable[[jax.Array, networks.Moment], types.Transition]
 # Maps noise and a Moment to the weights after planning.
 Planner = Callable[[jax.Array, networks.Moment], jax.Array]
 
@@ -54,7 +53,7 @@ class SyntheticDyna(stepped.TDAlgorithm[ConfigT]):
     meta_loss: trains it. If None, it is the one that the config names.
   """
 
-  generator: Callable[[Any], Generator] = networks.NoiseGenerator
+  generator: Callable[[Any], networks.Generator] = networks.NoiseGenerator
   meta_loss: losses.MetaLoss | None = None
 
   sized_by = 'memory_capacity, batch_size or window'

@@ -3,7 +3,7 @@
 A generator works in units where the largest features and reward seen are 1.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import haiku as hk
 import jax
@@ -31,6 +31,17 @@ class Moment(NamedTuple):
   weights: jax.Array
   transition: types.Transition
   td_error: types.Array
+
+
+class Generator(Protocol):
+  """Makes up steps to plan with: a Haiku module, built from the config."""
+
+  def __call__(self, noise: jax.Array, moment: Moment) -> types.Transition:
+    """Maps [k, noise_size] noise to a batch of k transitions.
+
+    In control, their features are either as long as the weights, or a state's
+    with an `action`.
+    """
 
 
 class NoiseGenerator(hk.Module):
