@@ -96,7 +96,8 @@ class TransitionAdder(adders.Adder):
     reward = _number('reward', reward, -_MAX_REWARD, _MAX_REWARD)
     discount = _number('discount', discount, 0, 1)
     index = self._index(action)
-    ratio, probabilities = 1.0, self._target_probabilities
+    ratio: Any = 1.0
+    probabilities = self._target_probabilities
     if not (self._behaviour or self._target):
       probabilities = self._one_hot[index]
     elif self._target or chance is not None:
@@ -137,7 +138,7 @@ class TransitionAdder(adders.Adder):
       raise errors.InputError(
         f'Action {action} was taken, but `policy` gives it no probability.'
       )
-    return chance
+    return float(chance)
 
   def _index(self, action: Any) -> int:
     if not self._actions:

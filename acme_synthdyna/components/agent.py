@@ -230,7 +230,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
     return offline.OfflineLearner(self, adder, dataset)
 
   def learn_from(self, dataset: Iterable) -> None:
-    """Learns from a whole log of `acme.types.Transition`s, or their batches."""
+    """Learns from a whole log of `acme.types.Transition`, perhaps batched."""
     self.offline_learner(dataset).run()
 
   def plan(self, rounds: int) -> None:

@@ -25,7 +25,7 @@ class Episodes:
 
   @property
   def diverged(self) -> np.ndarray:
-    return np.isnan(self.steps.next_prediction[self.ends])
+    return np.isnan(np.asarray(self.steps.next_prediction)[self.ends])
 
   def total(self, terms: types.Array) -> np.ndarray:
     """Each episode's total of a term for each step."""

@@ -103,7 +103,7 @@ def _hot_entry(size: int, observation: Any) -> list[int]:
     or (len(hot) and np.ravel(observation)[hot[0]] != 1)
   ):
     raise _not_one_hot(size, observation)
-  return [hot[0] + 1 if len(hot) else 0]
+  return [int(hot[0]) + 1 if len(hot) else 0]
 
 
 def _not_one_hot(size: int, observation: Any) -> errors.InputError:

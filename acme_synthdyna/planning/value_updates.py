@@ -108,7 +108,8 @@ def td(
   if jnp.ndim(step_size):
     steps = jnp.resize(step_size, transition.features.shape)
     return values.update(weights, steps * transition.features, error * taken)
-  return values.update(weights, transition.features, step_size * error * taken)
+  amounts = jnp.asarray(step_size * error * taken)
+  return values.update(weights, transition.features, amounts)
 
 
 def bounded_td(

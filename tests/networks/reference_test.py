@@ -19,7 +19,7 @@ def reference(steps, actions, decay, has_target):
   target, trace, mean, square = head, head, head, head
 
   def features(x):
-    return np.append(x / np.sqrt(1 + np.mean(x**2)), 1)
+    return np.append(x / np.sqrt(1 + np.mean(x**2)), np.float64(1))
 
   def expand(y):  # Every reward is -1, 0 or 1, so the unit is 1.
     return y + 2.5 * y * abs(y)

@@ -136,7 +136,7 @@ def test_the_memory_is_long_until_a_place_changes():
     ({'planning_steps': 0}, {}, 'recent'),
     ({'memory_capacity': 100}, {}, 'recent'),
     ({'step_size': 0.1}, {}, 'recent'),
-    ({}, {'features': lambda x: np.append(x, 1)}, 'recent'),
+    ({}, {'features': lambda x: np.append(x, np.float32(1))}, 'recent'),
   ],
 )
 def test_replay_searches_a_table_by_default(settings, keywords, kind):
