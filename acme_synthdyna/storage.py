@@ -120,7 +120,8 @@ def nest(like: types.Tree, arrays: Mapping[str, np.ndarray]) -> types.Tree:
     return tree.map_structure_with_path(lambda key, _: arrays[_name(key)], like)
   except KeyError as error:
     raise errors.StorageError(
-      f'The checkpoint lacks {error}: it was saved from other parts.'
+      f'The checkpoint lacks {error}: it was saved from other parts. Pass the '
+      'same ones again, with the same class names.'
     ) from error
 
 

@@ -9,6 +9,7 @@ from acme_synthdyna import errors
 from acme_synthdyna import plugins
 from acme_synthdyna.agents import part_settings
 from acme_synthdyna.agents import registry
+from acme_synthdyna.planning import parts as parts_lib
 from acme_synthdyna.planning import settings as settings_lib
 
 # What a sweep tries by default where an agent has a network.
@@ -67,7 +68,7 @@ class Preset(errors.ChecksKeywords):
       return self.agent.config_type
     fields = [
       (name, Any, default)
-      for name, default in part_settings.defaults(self.agent).items()
+      for name, default in parts_lib.defaults(self.agent).items()
     ]
     return dataclasses.make_dataclass(
       'FactoryConfig', fields, bases=(settings_lib.Config,), frozen=True

@@ -195,6 +195,7 @@ class Agent(actor_lib.Actor, acme.VariableSource, checkpoints.Checkpointed):
       raise errors.InputError('Only control agents have action values.')
 
   def get_variables(self, names: Sequence[str]) -> list[types.Tree]:
+    """Copies of the value function's 'weights', or of the 'model'."""
     return self.learner.get_variables(names)
 
   @property

@@ -1,6 +1,6 @@
 """Checks an agent's inputs once, and makes its actors, adders and learners."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 import dataclasses
 import math
 from typing import Any
@@ -19,6 +19,8 @@ from acme_synthdyna.features import defaults
 from acme_synthdyna.features import sparse as sparse_features
 from acme_synthdyna.networks import choosing
 from acme_synthdyna.planning import algorithm as algorithm_lib
+from acme_synthdyna.planning import parts as parts_lib
+from acme_synthdyna.planning import search_control
 from acme_synthdyna.planning import settings
 from acme_synthdyna.planning import value_functions
 from acme_synthdyna.planning.sparse import values as sparse_lib
@@ -64,7 +66,7 @@ class Wiring:
       features=features, policy=policy, target_policy=target_policy, **parts
     )
     self._given = [k for k, v in keywords.items() if v is not None]
-    parts = {k: v for k, v in parts.items() if v is not None}
+    parts = self._parts = parts_lib.prepared(parts)
     stated = self._given + ['initial_weights'] * (initial_weights is not None)
     self.has_network = choosing.has_network(config, spec.observations, stated)
     if self.has_network and initial_weights is not None:
@@ -144,7 +146,12 @@ class Wiring:
       'policy': self._behaviour,
       'target_policy': self._target or self._behaviour,
     }
-    witness = witness_lib.Witness(self.features.fresh(), named, self._given)
+    witness = witness_lib.Witness(
+      self.features.fresh(),
+      named,
+      self._given,
+      {k: parts_lib.settings(x) for k, x in self._parts.items()},
+    )
     witness.note(self.features.example, self.features.example_features)
     return witness
 
@@ -208,7 +215,7 @@ class Wiring:
 
 
 def _check_parts(
-  algorithm: algorithm_lib.Algorithm, parts: Collection[str]
+  algorithm: algorithm_lib.Algorithm, parts: Mapping[str, Any]
 ) -> None:
   algorithm = getattr(algorithm, 'head', algorithm)
   name, config = algorithm.step_setting, algorithm.config
@@ -223,4 +230,16 @@ def _check_parts(
   if algorithm.policy.is_control != algorithm.is_control:
     raise errors.InputError(
       '`acting` must be for control just where the agent is.'
+    )
+  problem = algorithm.problem
+  if values := parts.get('value_function'):
+    parts_lib.check_value_function(
+      values, problem.num_features, algorithm.num_outputs
+    )
+  if search := parts.get('search_control'):
+    parts_lib.check_search(
+      search_control.built(search, config, problem),
+      problem,
+      needs_policy=algorithm.needs_discrete_actions
+      and not algorithm.is_control,
     )

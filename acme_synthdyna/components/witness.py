@@ -28,6 +28,7 @@ class Witness:
     features: checking.Checked,
     named_policies: Mapping[str, Callable[[Any], policies.Distribution]],
     given: Collection[str],
+    settings: Mapping[str, Mapping[str, Any]],
   ):
     """Builds the witness.
 
@@ -35,10 +36,16 @@ class Witness:
       features: the agent's features, before any experience.
       named_policies: its policies, by their keywords.
       given: the keywords of the functions and parts that the user passed.
+      settings: each part's own.
     """
     self._features = features
     self._policies = named_policies
     self._given = sorted(given)
+    self._settings = {
+      f'{part}.{name}': float(value) if isinstance(value, int) else value
+      for part, own in settings.items()
+      for name, value in own.items()
+    }
     self._samples: dict[str, list[float]] = {}
     self._count = self._next = 0
 
@@ -60,7 +67,12 @@ class Witness:
     for name in self._policies:
       outputs[name] = [self._output(name, text) for text in self._samples]
     return json.dumps(
-      {'given': self._given, 'seen': list(self._samples), 'outputs': outputs}
+      {
+        'given': self._given,
+        'seen': list(self._samples),
+        'outputs': outputs,
+        'settings': self._settings,
+      }
     )
 
   def check(self, saved: str) -> None:
@@ -71,6 +83,12 @@ class Witness:
         f'The checkpoint was saved with `{"` and `".join(missing)}`, which is '
         'never stored. Pass it again, or pass strict=False to do without.'
       )
+    for name, before in evidence.get('settings', {}).items():
+      if str(now := self._settings.get(name, before)) != str(before):
+        raise errors.StorageError(
+          f'The checkpoint was saved with {name}={before!r}, not {now!r}. If '
+          'the change is meant, pass strict=False.'
+        )
     for name, outputs in evidence['outputs'].items():
       for text, before in zip(evidence['seen'], outputs, strict=True):
         if before and not _agree(before, self._output(name, text)):

@@ -149,7 +149,11 @@ class FeatureDyna(values.Trainer[config_lib.SynthDynaQConfig]):
   def _generator(self) -> hk.Transformed:
     noise = jnp.zeros((self.config.planning_steps, 0), jnp.float32)
     return hk.without_apply_rng(
-      hk.transform(lambda moment: self.generator(self.config)(noise, moment))
+      hk.transform(
+        lambda moment: networks.generate(
+          self.generator, self.config, noise, moment
+        )
+      )
     )
 
   def init(self, weights: values.Weights, key: jax.Array) -> tuple:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 import dataclasses
+import functools
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import haiku as hk
@@ -103,7 +104,9 @@ class SyntheticDyna(stepped.TDAlgorithm[ConfigT]):
   @property
   def _network(self) -> hk.Transformed:
     return hk.without_apply_rng(
-      hk.transform(lambda *inputs: self.generator(self.config)(*inputs))
+      hk.transform(
+        functools.partial(networks.generate, self.generator, self.config)
+      )
     )
 
   def _blank_moment(self, weights: jax.Array) -> networks.Moment:

@@ -3,7 +3,8 @@
 A generator works in units where the largest features and reward seen are 1.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import haiku as hk
 import jax
@@ -11,6 +12,7 @@ import jax.numpy as jnp
 
 from acme_synthdyna import types
 from acme_synthdyna.agents.synthdyna import config as config_lib
+from acme_synthdyna.planning import parts
 from acme_synthdyna.planning import value_updates
 from acme_synthdyna.runtime import lookups
 from acme_synthdyna.runtime import products
@@ -42,6 +44,30 @@ class Generator(Protocol):
     In control, their features are either as long as the weights, or a state's
     with an `action`.
     """
+
+
+def generate(
+  generator: Callable[[Any], Generator],
+  config: Any,
+  noise: jax.Array,
+  moment: Moment,
+) -> types.Transition:
+  """Builds and calls a generator, and refuses steps of the wrong shape."""
+  made, whose = generator(config)(noise, moment), "The generator's"
+  parts.check_type('A generator', made, types.Transition)
+  count = len(noise)
+  state, whole = (
+    (count, len(x)) for x in (moment.transition.features, moment.weights)
+  )
+  parts.check_shape(f'{whose} `features`', made.features, state, whole)
+  parts.check_shape(f'{whose} `reward`', made.reward, (count,))
+  parts.check_shape(f'{whose} `discount`', made.discount, (count,))
+  parts.check_shape(f'{whose} `next_features`', made.next_features, state)
+  if made.features.shape != whole:  # Or it would plan for action 0 alone.
+    parts.check_action(
+      "In control, the generator's `action`", made.action, (count,)
+    )
+  return made
 
 
 class NoiseGenerator(hk.Module):
