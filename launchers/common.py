@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from absl import app
 from absl import flags
 from absl import logging
+import tqdm
 
 from acme_synthdyna import errors
 from acme_synthdyna.runtime import cache
@@ -47,6 +48,8 @@ def launch(main: Callable[..., None], *, takes_arguments: bool = False) -> None:
     if not any(name in os.environ for name in _MEMORY_FRACTIONS):
       os.environ[_MEMORY_FRACTIONS[0]] = '0.9'
     cache.enable()
+    # Its own lock is a semaphore, which an abrupt exit would report as leaked.
+    tqdm.tqdm.set_lock(threading.RLock())
     sys.unraisablehook = _hear_lost_ctrl_c
     sys.path.append(os.getcwd())  # For `module:name`, as `python -m` allows.
     try:
