@@ -30,15 +30,18 @@ class Stuck(support.Loop):
 
   def __init__(self, wait):
     super().__init__(length=0)
-    self.wait = wait
+    self.wait, self.stepped = wait, False
 
   def step(self, action):
     pathlib.Path(f'{os.getpid()}.stuck').touch()
+    self.stepped = True
     self.wait()
     return super().step(action)
 
   def close(self):
-    if self.resets:  # Others are made only for their specs.
+    if (
+      self.stepped
+    ):  # Others are made for their specs, and the files they read.
       pathlib.Path('closed').touch()
 
 
