@@ -67,7 +67,7 @@ _OTHERS = 'q_learning', 'gradient_dyna_control', 'synthdyna_q'
 
 
 class ColdDriver(acme_loop.AcmeDriver):
-  """Compiles each run afresh, so that its seconds include that."""
+  """Starts each run as a new command would, so that its seconds count that."""
 
   def __init__(self, runs: Any):
     jax.clear_caches()
